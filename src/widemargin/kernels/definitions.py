@@ -1,0 +1,64 @@
+"""The kernels. Each is a function of one number per pair of points, its argument:
+
+    linear    t              t = x.z
+    poly      t ** degree    t = gamma x.z + coef0
+    sigmoid   tanh(t)        t = gamma x.z + coef0
+    rbf       2 ** t         t = -gamma log2(e) |x - z|^2
+
+Every argument can be written as  scale x.z + term(x) + term(z),  so one matrix product serves all.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin.runtime.arrays import Floats
+from widemargin.runtime.compiler import inlined
+
+LINEAR, POLY, SIGMOID, RBF = range(4)
+KINDS = {"linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID, "rbf": RBF}
+
+
+@inlined
+def formula(xp: Any, kind: int, degree: int, argument: Any) -> Any:
+    """The kernel's value. `xp` is the module of functions that suits the argument, such as NumPy."""
+    if kind == RBF:
+        return xp.exp2(argument)
+    if kind == POLY:
+        return xp.pow(argument, degree)
+    if kind == SIGMOID:
+        return xp.tanh(argument)
+    return argument
+
+
+@dataclass(frozen=True)
+class Kernel:
+    kind: int
+    gamma: float
+    degree: int
+    coef0: float
+
+    @property
+    def allows_centring(self) -> bool:
+        """Whether a shift of the data leaves the problem as it was, given a free intercept."""
+        return self.kind in (RBF, LINEAR)
+
+    @property
+    def scale(self) -> float:
+        if self.kind == RBF:
+            return 2 * self.gamma * math.log2(math.e)
+        return 1.0 if self.kind == LINEAR else self.gamma
+
+    def terms(self, squared_norms: Floats) -> Floats:
+        if self.kind == RBF:
+            return -self.scale / 2 * squared_norms
+        return np.full_like(squared_norms, 0.0 if self.kind == LINEAR else self.coef0 / 2)
+
+    def ceiling(self, squared_norms: Any) -> Any:
+        """Numbers c with |K(x, z)| <= sqrt(c(x) c(z)), by the Cauchy-Schwarz inequality."""
+        if self.kind in (RBF, SIGMOID):
+            return np.ones_like(squared_norms)
+        argument = self.scale * squared_norms + 2 * np.abs(self.terms(squared_norms))
+        return formula(np, self.kind, self.degree, argument)

@@ -1,0 +1,54 @@
+"""The operators for a training set."""
+
+import math
+
+import numpy as np
+
+from widemargin.kernels.cache import CachingOperator
+from widemargin.kernels.definitions import Kernel
+from widemargin.kernels.dense import DenseOperator, Packer
+from widemargin.kernels.operator import Operator, Operators
+from widemargin.kernels.points import Points
+from widemargin.kernels.rounding import COMFORTABLE
+from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices
+from widemargin.runtime.threads import Team
+
+LARGEST_SCORE = 1e290
+
+
+def training_operators(
+    kernel: Kernel,
+    points: Points,
+    starts: Indices,
+    bounds: Floats,
+    searching: bool,
+    cache_bytes: float,
+    team: Team,
+) -> Operators:
+    """Operators for points in classes that begin at `starts`, and weights within `bounds`.
+
+    Only `searching` has any use for float32.
+    """
+    _check_range(kernel, float(points.squared_norms.max()), float(bounds.max()) * len(bounds))
+
+    def caching(packer: Packer) -> Operator:
+        return CachingOperator(DenseOperator(packer, team), cache_bytes, starts)
+
+    exact = caching(Packer(kernel, points, DOUBLE))
+    if searching and bounds.max() < COMFORTABLE[1]:
+        packer = Packer(kernel, points, SINGLE)
+        if packer.rounding.is_bounded:
+            return Operators(exact, caching(packer))
+    return Operators(exact, exact)
+
+
+def _check_range(kernel: Kernel, squared_norm: float, total_weight: float) -> None:
+    with np.errstate(all="ignore"):
+        ceiling = float(kernel.ceiling(np.array([squared_norm]))[0])
+    if not (math.isfinite(4 * kernel.scale * squared_norm) and ceiling < LARGEST_SCORE):
+        raise ValueError(
+            "Kernel values are not finite in float64: X has large values, or gamma or degree is "
+            "too large. Scale the features."
+        )
+    if not total_weight * max(ceiling, 1.0) < LARGEST_SCORE:
+        raise ValueError("C times the weights and kernel values is too large for float64.")

@@ -1,0 +1,43 @@
+"""The seam between solvers and data. A solver sees the kernel matrix only through an Operator."""
+
+from typing import Any, NamedTuple, Protocol
+
+from widemargin.runtime.arrays import Floats, Indices, Reals
+
+
+class Rows(Protocol):
+    """Rows of the kernel matrix, made ready for many products."""
+
+    @property
+    def cached(self) -> bool:
+        """Whether kernel values are kept, so that a column costs little after its first use."""
+
+
+class Operator(Protocol):
+    """The kernel matrix K of a fixed set of points, which are named by ids, in one precision."""
+
+    @property
+    def cost(self) -> float:
+        """The work of computing one entry, in float32 multiply-adds."""
+
+    def block(self, ids: Indices) -> Reals:
+        """K[ids, ids]. Its rows are padded with finite values to a whole number of vectors."""
+
+    def rows(self, ids: Indices, reuse: bool) -> Rows:
+        """Prepare rows for one product or, with `reuse`, for many."""
+
+    def product(
+        self, rows: Any, ids: Indices, weights: Floats, sums: Floats, errors: Floats
+    ) -> None:
+        """sums += weights @ K[ids, rows], for a matrix of weights with a column for each id.
+
+        `errors` grows by a sound bound on the rounding in float32. In float64 it grows by what
+        that precision can resolve: a small multiple of eps |weights| @ |K|.
+        """
+
+
+class Operators(NamedTuple):
+    """One matrix in two precisions."""
+
+    exact: Operator  # float64
+    rough: Operator  # float32 where that can be trusted to steer a search; else `exact` itself

@@ -1,0 +1,1 @@
+"""What the layers above need of the machine: compilation, SIMD vectors and threads."""

@@ -1,0 +1,69 @@
+"""The house decorators for Numba.
+
+Compiled code runs without the GIL and allocates nothing: callers hand it its arrays. That keeps
+compilation short, and leaves out reference counting.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# Enough for LLVM to vectorise sums and maxima. Infinities keep their meaning.
+_REORDER = {"reassoc", "contract", "nsz", "nnan"}
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first call, and keep the machine code on disk for later processes."""
+    # Numba watches only the function's own file. With this in the name of its cache file, an
+    # upgrade that changes a callee in another file cannot leave stale code in use.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    try:
+        dispatcher = njit(nogil=True, cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no cache folder is writable
+        dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Make a plain function callable from compiled code too."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is always merged into its caller, so that vectors stay in registers."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def reduction(function: Function) -> Function:
+    """A helper whose sums and maxima may be reordered. It must never meet a NaN."""
+    return cast(Function, register_jitable(fastmath=_REORDER, **_OPTIONS)(function))
+
+
+def _define_larger(typing: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        double = ir.DoubleType()
+        kind = ir.FunctionType(double, [double, double])
+        maxnum = builder.module.declare_intrinsic("llvm.maxnum", [double], kind)
+        return builder.call(maxnum, operands, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), emit
+
+
+# The larger of two floats. A loop over this vectorises, where one over `max` does not.
+larger: Callable[[float, float], float] = intrinsic(_define_larger)
+
+
+@cache
+def _digest(layer: Path) -> str:
+    """A fingerprint of all that a layer's compiled code may call: the layer and this package."""
+    sources = sorted({*layer.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
