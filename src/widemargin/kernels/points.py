@@ -34,8 +34,10 @@ def mean_point(X: Floats, index: Indices, weights: Floats) -> Floats:
     return mean
 
 
-def variance(X: Floats, index: Indices, weights: Floats) -> float:
-    """The variance of all the entries of X[index], each weighted as its row is."""
+def variance(X: Floats, weights: Floats) -> float:
+    """The variance of all the entries of X, each weighted as its row is."""
+    index = weights.nonzero()[0]
+    weights = weights[index]
     first = X[index[0], 0]
     mean = np.full(X.shape[1], mean_point(X, index, weights).mean())
     if abs(mean[0] - first) <= 1e-9 * abs(first) and (X[index] == first).all():

@@ -24,12 +24,12 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.kernels.definitions import POLY, RBF, SIGMOID, Kernel
-from widemargin.kernels.tiles import CHUNK, DEPTH
+from widemargin.kernels.tiles import CHUNK, DEPTH, GROUP
 from widemargin.runtime.arrays import RESOLUTION, Floats
 from widemargin.runtime.vector_math import SINGLE_CUTOFF
 
 UNIT = 2.0**-24
-SUMMING = CHUNK + 12
+SUMMING = GROUP + CHUNK // GROUP + 12
 SMALL = 0.02  # the analysis is of first order, and holds for errors up to this
 COMFORTABLE = 1e-12, 1e12  # kernel values that neither overflow nor vanish in float32 arithmetic
 

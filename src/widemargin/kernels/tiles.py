@@ -18,10 +18,11 @@ from widemargin.runtime import vector_math
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper, reduction
 from widemargin.runtime.simd import LANES, fma, full, lanes, load, load_column, magnitude, stack_array, store
-from widemargin.runtime.tickets import all_finished, claim, finish_and_claim
+from widemargin.runtime.tickets import Tickets, claim, finish_and_claim
 
 CHUNK = 20 * STRIP  # columns whose values for one panel wait in L1 to be summed
-STREAMS = 24  # stored lines read side by side: about what hardware prefetchers follow
+GROUP = 10  # columns summed first among themselves, which keeps the rounding bound small
+STREAMS = 20  # stored lines read side by side: about what hardware prefetchers follow
 DEPTH = 128  # features at a time, so that this part of a panel stays in L1
 
 # X, index, centre, stretch, terms: the point with id i is stretch * (X[index[i]] - centre).
@@ -49,7 +50,7 @@ def pack_columns(source: Source, ids: Indices, columns: Reals) -> None:
 
 
 @compiled
-def pack_panels(tickets: Indices, span: int, source: Source, ids: Indices, panels: Reals) -> bool:
+def pack_panels(tickets: Tickets, span: int, source: Source, ids: Indices, panels: Reals) -> None:
     """The same, transposed a vector at a time."""
     X, index, centre, stretch, terms = source
     members = _part_of_panel(panels)
@@ -65,7 +66,6 @@ def pack_panels(tickets: Indices, span: int, source: Source, ids: Indices, panel
                 for k in range(len(shift)):
                     store(panels, (p, first + k, 0), load_column(members, k))
         unit = finish_and_claim(tickets)
-    return all_finished(tickets)
 
 
 @helper
@@ -76,7 +76,7 @@ def _convert(point: Floats, centre: Floats, stretch: float, target: Reals) -> No
 
 @compiled
 def fill_lines(
-    tickets: Indices,
+    tickets: Tickets,
     span: int,
     chunk: int,
     recipe: Recipe,
@@ -84,7 +84,7 @@ def fill_lines(
     columns: Reals,
     slots: Indices,
     lines: Reals,
-) -> bool:
+) -> None:
     """lines[slots[j]] = K(rows, column j). Here a unit is `span` panels by `chunk` columns."""
     values = _chunk_of_lines(panels)
     chunks = (len(slots) + chunk - 1) // chunk
@@ -97,12 +97,11 @@ def fill_lines(
             for j in range(count):
                 store(lines, (slots[first + j], p * lanes(panels)), load(values, (j, 0)))
         unit = finish_and_claim(tickets)
-    return all_finished(tickets)
 
 
 @compiled
 def add_product(
-    tickets: Indices,
+    tickets: Tickets,
     span: int,
     recipe: Recipe,
     panels: Reals,
@@ -112,7 +111,7 @@ def add_product(
     bound: Bound,
     sums: Floats,
     errors: Floats,
-) -> bool:
+) -> None:
     """sums += weights @ K(columns, rows), with no kernel value written beyond L1."""
     values = _chunk_of_lines(panels)
     unit = claim(tickets)
@@ -124,12 +123,11 @@ def add_product(
                 row = p * lanes(panels)
                 _accumulate(values, slots, 0, weights, first, bound, row, sums, errors)
         unit = finish_and_claim(tickets)
-    return all_finished(tickets)
 
 
 @compiled
 def add_lines(
-    tickets: Indices,
+    tickets: Tickets,
     span: int,
     lines: Reals,
     slots: Indices,
@@ -137,7 +135,7 @@ def add_lines(
     bound: Bound,
     sums: Floats,
     errors: Floats,
-) -> bool:
+) -> None:
     """sums += weights @ lines[slots]."""
     length = span * lanes(lines)
     unit = claim(tickets)
@@ -147,7 +145,6 @@ def add_lines(
             for row in range(unit * length, min(unit * length + length, sums.shape[1]), lanes(lines)):
                 _accumulate(lines, some, row, weights, first, bound, row, sums, errors)
         unit = finish_and_claim(tickets)
-    return all_finished(tickets)
 
 
 @helper
@@ -192,10 +189,13 @@ def _accumulate(
     for output in range(len(sums)):
         heft = _narrow(weights[output, first : first + len(slots)], column_reach[first:], narrowed)
         total = mass = full(lines, 0)
-        for j in range(len(slots)):
-            value = load(lines, (slots[j], offset))
-            total = fma(value, narrowed[0, j], total)
-            mass = fma(magnitude(value), narrowed[1, j], mass)
+        for group in range(0, len(slots), GROUP):
+            subtotal = full(lines, 0)
+            for j in range(group, min(group + GROUP, len(slots))):
+                value = load(lines, (slots[j], offset))
+                subtotal = fma(value, narrowed[0, j], subtotal)
+                mass = fma(magnitude(value), narrowed[1, j], mass)
+            total = total + subtotal
         store(results, (0, 0), total)
         store(results, (1, 0), mass)
         reach = row_reach[row : row + lanes(lines)]

@@ -5,103 +5,134 @@ behind for a fork. Work is split so that no result depends on which thread compu
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import cached_property
+from concurrent.futures import CancelledError
+from functools import cache, cached_property
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 import joblib
+import numpy as np
 
-from widemargin.runtime import tickets
+from widemargin.runtime.tickets import CLAIMED
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Work is counted in float32 multiply-adds, of which a core does some 1e10 to 1e11 a second.
-WORTH_SHARING = 4e6
+WORTH_SHARING = 1e6  # for each helper that is already running
+WORTH_STARTING = 3e7
 SLICE = 3e9  # the most that one thread does before Python can notice Ctrl-C
 
 
 def thread_count(n_jobs: int | None) -> int:
     """`n_jobs` as joblib reads it, except that None means the cores that are ours to use."""
     if n_jobs is not None:
-        return n_jobs if n_jobs > 0 else max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+        return n_jobs if n_jobs > 0 else max(1, _cores(os.getpid()) + 1 + n_jobs)
     # joblib tells each worker process its share of the cores through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     limit = int(share) if share.isdecimal() and int(share) > 0 else None
     in_worker = bool(joblib.parallel.get_active_backend()[0].nesting_level)
     if in_worker and (limit is None or threading.current_thread() is not threading.main_thread()):
         return 1
-    cores = int(joblib.cpu_count())
-    return min(cores, limit or cores)
+    return min(_cores(os.getpid()), limit or sys.maxsize)
+
+
+@cache
+def _cores(process: int) -> int:
+    return int(joblib.cpu_count())
 
 
 class Team:
     """The calling thread and its helpers. Use it as a context manager."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_jobs = n_jobs
-        self._pool: ThreadPoolExecutor | None = None
-        self._cancelled = False
+        self.n_jobs = n_jobs
+        self._helpers: list[threading.Thread] = []
+        self._inbox: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
+        self._board = np.zeros(2, np.intp)
+        self._units = 0  # of all the tasks shared so far
+        self._work = 0.0
+        self._failure: BaseException | None = None
         self.jobs_at_once = 1
 
     @cached_property
     def size(self) -> int:
-        return thread_count(self._n_jobs)
+        return thread_count(self.n_jobs)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cancelled = True
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+        if self._helpers:
+            self._failure = CancelledError()
+            self._board[CLAIMED] = sys.maxsize  # no more claims, and no more spinning
+            for _ in self._helpers:
+                self._inbox.put(())
+            for thread in self._helpers:
+                if thread.ident is not None:
+                    thread.join()
 
     def check(self) -> None:
-        """End a helper's work if the caller has left, by Ctrl-C or an error."""
-        if self._cancelled:
-            raise CancelledError
+        """End this thread's work if another has failed, or the caller has left by Ctrl-C."""
+        if self._failure is not None:
+            raise self._failure
 
-    def share(self, task: Callable[..., bool], units: int, work: float, *arguments: Any) -> None:
+    def share(self, task: Callable[..., None], units: int, work: float, *arguments: Any) -> None:
         """Run the compiled `task(tickets, *arguments)` until all its units are finished."""
-        if work < WORTH_SHARING:
-            task(tickets.issue(0, units), *arguments)
-            return
-        threads = self.size if self.jobs_at_once == 1 else 1
-        step = threads * max(1, int(units * SLICE / work))
+        helpers = 0
+        if self.jobs_at_once == 1:
+            self._work += work
+            if self._work > WORTH_STARTING:
+                helpers = max(0, min(self.size, units, int(work / WORTH_SHARING)) - 1)
+        step = (helpers + 1) * max(1, int(units * SLICE / (work + 1)))
         for first in range(0, units, step):
             self.check()
             count = min(step, units - first)
-            shared = tickets.issue(first, first + count)
-            helping = [
-                self._helpers().submit(task, shared, *arguments)
-                for _ in range(min(threads, count, int(2 * work / WORTH_SHARING)) - 1)
-            ]
-            if not task(shared, *arguments):
-                for future in helping:
-                    future.result()
+            if helpers:
+                self._units += count
+                tickets = self._board, self._units - count - first, self._units
+                self._post(helpers, task, (*tickets, True), *arguments)
+                task((*tickets, False), *arguments)
+            else:
+                task((np.zeros(2, np.intp), -first, count, False), *arguments)
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
         """Run whole jobs, one to a thread. Inside them `share` stays on that thread."""
-        threads = min(self.size, len(jobs)) if len(jobs) > 1 else 1
         waiting = iter(list(enumerate(jobs)))
         results: dict[int, Result] = {}
+        idle: SimpleQueue[None] = SimpleQueue()
 
         def work() -> None:
-            for number, job in waiting:
-                self.check()
-                results[number] = function(job)
+            try:
+                for number, job in waiting:
+                    self.check()
+                    results[number] = function(job)
+            except BaseException as failure:
+                self._failure = self._failure or failure
+            idle.put(None)
 
-        self.jobs_at_once = threads
-        helping = [self._helpers().submit(work) for _ in range(threads - 1)]
+        self.jobs_at_once = threads = max(1, min(self.size, len(jobs)))
+        self._post(threads - 1, work)
+        self._units += 1  # an empty unit, which calls back the helpers that are spinning
+        self._board[:] = self._units
         work()
-        for future in helping:
-            future.result()
+        for _ in range(threads):
+            idle.get()
+        self.check()
         self.jobs_at_once = 1
         return [results[number] for number in range(len(jobs))]
 
-    def _helpers(self) -> ThreadPoolExecutor:
-        if self._pool is None:
-            self._pool = ThreadPoolExecutor(self.size - 1, "widemargin")
-        return self._pool
+    def _post(self, helpers: int, *call: Any) -> None:
+        while len(self._helpers) < helpers:
+            self._helpers.append(threading.Thread(target=self._help, name="widemargin", daemon=True))
+            self._helpers[-1].start()
+        for _ in range(helpers):
+            self._inbox.put(call)
+
+    def _help(self) -> None:
+        while call := self._inbox.get():
+            call[0](*call[1:])
+            del call  # its arrays may be large

@@ -1,60 +1,95 @@
-"""Lock-free sharing of numbered units of work among threads that run the same compiled function.
+"""Lock-free sharing of numbered units of work among threads that run one compiled function.
 
     unit = claim(tickets)
     while unit >= 0:
         ...
         unit = finish_and_claim(tickets)
-    return all_finished(tickets)
 
-A thread that wakes late simply finds less to do, and the caller need not sleep to join it.
+A team has one board, which counts the units claimed and finished over all its tasks. Waking a
+sleeping thread takes longer than many tasks do, so with nothing left to claim nobody sleeps at
+once: the caller spins until the last unit is finished, and a helper until the next task's first
+unit is claimed. The caller is then in compiled code, so the helper finds the GIL free.
 """
 
+import sys
 from typing import Any
 
-import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.compiler import helper
 
-_NEXT, _FINISHED, _END = range(3)
-_SPINS = 20_000  # about 0.1 ms; past that, sleeping is kinder
-
-
-def issue(first: int, end: int) -> Indices:
-    """Tickets for the units in range(first, end)."""
-    return np.array((first, first, end), np.intp)
+# The board; its count at which unit 0 would be; its count at the task's end; whether for a helper.
+Tickets = tuple[Indices, int, int, bool]
+CLAIMED, FINISHED = range(2)
+_PATIENCE = 3000  # a helper's spins before it sleeps: about a millisecond
 
 
 @helper
-def claim(tickets: Indices) -> int:
-    """The next unit that no thread has taken, or -1."""
-    unit: int = _fetch_and_add(tickets, _NEXT, 1)
-    return unit if unit < tickets[_END] else -1
+def claim(tickets: Tickets) -> int:
+    """The next unit that no thread has taken. With none left, wait as above and return -1."""
+    board, origin, end, is_helper = tickets
+    count: int = _read(board, CLAIMED)
+    while count < end:
+        if _increment(board, CLAIMED, count):
+            return count - origin
+        count = _read(board, CLAIMED)
+    if is_helper:
+        spins = 0
+        while spins < _PATIENCE and _read(board, CLAIMED) == end:
+            spins += _yield_core()
+    else:
+        while _read(board, FINISHED) < end:
+            _yield_core()
+    return -1
 
 
 @helper
-def finish_and_claim(tickets: Indices) -> int:
-    _fetch_and_add(tickets, _FINISHED, 1)
+def finish_and_claim(tickets: Tickets) -> int:
+    board = tickets[0]
+    while not _increment(board, FINISHED, _read(board, FINISHED)):
+        pass
     return claim(tickets)
 
 
-@helper
-def all_finished(tickets: Indices) -> bool:
-    """Wait briefly for the other threads' last units."""
-    spins = 0
-    while spins < _SPINS and _fetch_and_add(tickets, _FINISHED, 0) != tickets[_END]:
-        spins += 1
-    return spins < _SPINS
+def _address(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+    board = context.make_array(signature.args[0])(context, builder, operands[0])
+    return builder.gep(board.data, [operands[1]])
 
 
-def _define_fetch_and_add(typing: Any, array: Any, index: Any, amount: Any) -> Any:
+def _define_read(typing: Any, board: Any, slot: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        data = context.make_array(array)(context, builder, operands[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [operands[1]]), operands[2], "seq_cst")
+        return builder.load_atomic(_address(context, builder, signature, operands), "acquire", 8)
 
-    return types.intp(array, types.intp, types.intp), emit
+    return types.intp(board, types.intp), emit
 
 
-_fetch_and_add: Any = intrinsic(_define_fetch_and_add)
+def _define_increment(typing: Any, board: Any, slot: Any, expected: Any) -> Any:
+    """Add one if the count is still as expected, and say whether it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        address, old = _address(context, builder, signature, operands), operands[2]
+        outcome = builder.cmpxchg(address, old, builder.add(old, old.type(1)), "seq_cst")
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean(board, types.intp, types.intp), emit
+
+
+def _define_yield_core(typing: Any) -> Any:
+    """Let any other thread that wants this core run. Returns 1."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+        kind = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [])
+        return cgutils.intp_t(1)
+
+    return types.intp(), emit
+
+
+_read: Any = intrinsic(_define_read)
+_increment: Any = intrinsic(_define_increment)
+_yield_core: Any = intrinsic(_define_yield_core)

@@ -1,0 +1,1 @@
+"""The scikit-learn faces. Input is validated and normalised once, here."""

@@ -1,0 +1,86 @@
+"""What the kernel estimators share: their parameters' meaning, and reporting on a fit."""
+
+import math
+import sys
+import time
+import warnings
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from widemargin.kernels.definitions import KINDS, Kernel
+from widemargin.kernels.points import variance
+from widemargin.runtime.arrays import Floats
+from widemargin.runtime.threads import Team
+from widemargin.solvers.certificate import Certificate
+from widemargin.solvers.control import Control
+
+_POSITIVE = Interval(Real, 0, None, closed="neither")
+
+
+class KernelEstimator(BaseEstimator):  # type: ignore[misc]
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "C": [_POSITIVE],
+        "kernel": [StrOptions(set(KINDS))],
+        "degree": [Interval(Integral, 0, 2**31, closed="left")],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+        "coef0": [Interval(Real, -math.inf, math.inf, closed="neither")],
+        "shrinking": ["boolean"],
+        "tol": [_POSITIVE],
+        "cache_size": [_POSITIVE],
+        "verbose": ["verbose"],
+        "max_iter": [Interval(Integral, -1, None, closed="left")],
+        "max_time": [Interval(Real, 0, None, closed="right"), None],
+        "n_jobs": [
+            Interval(Integral, 1, None, closed="left"),
+            Interval(Integral, None, -1, closed="right"),
+            None,
+        ],
+    }
+
+    def _kernel_for(self, X: Floats, weights: Floats) -> Kernel:
+        """The kernel, with gamma learned from these weighted rows if it is to be."""
+        if self.gamma == "scale":
+            spread = variance(X, weights)
+            gamma = 1 / (X.shape[1] * spread) if spread != 0 else 1.0
+        else:
+            gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
+        return Kernel(KINDS[self.kernel], gamma, int(self.degree), float(self.coef0))
+
+    def _control(self, team: Team) -> Control:
+        """The fit's limits. Its clock starts now."""
+        return Control(
+            tol=float(self.tol),
+            max_steps=sys.maxsize if self.max_iter == -1 else min(int(self.max_iter), sys.maxsize),
+            max_time=math.inf if self.max_time is None else float(self.max_time),
+            shrinking=bool(self.shrinking),
+            check=team.check,
+            write=partial(print, flush=True) if self.verbose else None,
+            start=time.monotonic(),
+        )
+
+    def _warn_if_inexact(self, certificate: Certificate, steps: int, control: Control) -> None:
+        advice = "Consider pre-processing your data with StandardScaler, or a smaller C."
+        if not certificate.converged:
+            if steps >= control.max_steps:
+                cause = f"max_iter={self.max_iter}"
+            elif control.out_of_time():
+                cause = f"max_time={self.max_time}"
+            else:
+                cause = "rounding errors stopped its progress"
+            message = (
+                f"Solver terminated early ({cause}), with a KKT violation of "
+                f"{certificate.kkt_violation:.3g} against tol={self.tol}. {advice}"
+            )
+        elif certificate.floor > control.tol:
+            message = (
+                f"Float64 resolves this problem's scores only to about {certificate.floor:.3g}, "
+                f"so the fit is certified to that and not to tol={self.tol}. {advice}"
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

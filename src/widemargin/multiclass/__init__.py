@@ -1,0 +1,1 @@
+"""Many related problems that share kernel work: one class against one."""

@@ -1,0 +1,27 @@
+"""The layout that LIBSVM and scikit-learn use for one class against one.
+
+Pairs run (0, 1), (0, 2), ..., (k - 2, k - 1), and a positive score favours the first class. A row
+of class c has k - 1 coefficients: the r-th is for the pair of c and the r-th of the other classes.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.runtime.arrays import Indices
+
+
+class Pairs(NamedTuple):
+    classes: Indices  # [pair] -> its first and second class
+    slots: Indices  # [pair] -> the coefficient that each of the two classes uses for it
+    of_class: Indices  # [class, coefficient] -> pair
+
+
+@lru_cache(maxsize=4)
+def pairs_of(class_count: int) -> Pairs:
+    classes = np.column_stack(np.triu_indices(class_count, 1))
+    slots = classes[:, ::-1] - [1, 0]
+    of_class = np.empty((class_count, class_count - 1), np.intp)
+    of_class[classes, slots] = np.arange(len(classes))[:, None]
+    return Pairs(classes, slots, of_class)

@@ -1,0 +1,50 @@
+"""How the pairs of classes become jobs, and which jobs get all the threads."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin.multiclass.pairs import pairs_of
+from widemargin.runtime.arrays import Indices
+from widemargin.runtime.threads import WORTH_STARTING, Team
+from widemargin.solvers.batch import SMALL
+
+GROUP_ROWS, GROUP_CLASSES = 384, 32  # two groups' kernel matrix serves all the pairs between them
+WORTH_A_TEAM = 2000  # rows in one pair
+
+
+def run_pairs(run: Callable[[Indices], None], sizes: Indices, entry_cost: float, team: Team) -> None:
+    """Call `run` with each large pair alone and the small ones in batches, given the class sizes.
+
+    Pairs with an empty class are left out.
+    """
+    classes = pairs_of(len(sizes)).classes
+    if len(classes) == 1:
+        return run(np.zeros(1, np.intp))
+    both = sizes[classes]
+    rows = both.sum(axis=1) * both.all(axis=1)
+    work = rows * rows * entry_cost
+    jobs = _batches(((rows > 0) & (rows <= SMALL)).nonzero()[0], classes, sizes)
+    if work.sum() < WORTH_STARTING and rows.max() <= SMALL:
+        for job in jobs:
+            run(job)
+        return None
+    heavy = (rows > WORTH_A_TEAM) & (work > work.sum() / (2 * team.size))
+    for job in heavy.nonzero()[0][:, None]:
+        run(job)
+    # In this order, pairs that run side by side seldom wait for one class's cache.
+    large = ((rows > SMALL) & ~heavy).nonzero()[0]
+    large = large[(classes[large].sum(axis=1) % len(sizes)).argsort(kind="stable")]
+    team.map(run, [*large[:, None], *jobs])
+    return None
+
+
+def _batches(small: Indices, classes: Indices, sizes: Indices) -> list[Indices]:
+    if len(small) == 0:
+        return []
+    if sizes.sum() <= 2 * GROUP_ROWS and len(sizes) <= 2 * GROUP_CLASSES:
+        return [small]
+    group = sizes.cumsum() // GROUP_ROWS + np.arange(len(sizes)) // GROUP_CLASSES
+    keys = group[classes[small]] @ [group[-1] + 1, 1]
+    order = keys.argsort(kind="stable")
+    return np.split(small[order], np.diff(keys[order]).nonzero()[0] + 1)

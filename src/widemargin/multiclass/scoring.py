@@ -1,0 +1,203 @@
+"""Prediction: the score of every pair of classes, for new rows."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from widemargin.kernels.definitions import Kernel
+from widemargin.kernels.dense import DenseOperator, Packer, Panels
+from widemargin.kernels.points import Points, centre_for, find_copies
+from widemargin.kernels.rounding import COMFORTABLE
+from widemargin.multiclass import votes
+from widemargin.multiclass.pairs import pairs_of
+from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
+from widemargin.runtime.threads import WORTH_SHARING, WORTH_STARTING, Team
+
+FEW_ROWS = 10  # too few to fill a vector: the support vectors take the lanes instead
+CHUNK_ROWS = 4096
+CHUNK_NUMBERS = 1 << 20  # a chunk's scores or features, to bound memory
+UNDERFLOW = 1e-18  # more than float32 can lose of a score by underflow
+
+
+class Expansion(NamedTuple):
+    """A fitted model, laid out as scikit-learn publishes it."""
+
+    kernel: Kernel
+    support_vectors: Floats
+    counts: Indices  # of support vectors, by class
+    coefficients: Floats
+    intercepts: Floats
+    normals: Floats | None  # each pair's w, for the linear kernel
+
+
+class _Support(NamedTuple):
+    """The distinct support vectors."""
+
+    points: Points
+    classes: list[tuple[Indices, Indices, Floats]]  # each one's pairs, ids and coefficients
+
+
+class Scorer:
+    """Scores rows with an `Expansion`. What it prepares on first use is not pickled."""
+
+    def __init__(self, expansion: Expansion) -> None:
+        self.expansion = expansion
+        self._class_count = len(expansion.counts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scorer, (self.expansion,)
+
+    def pair_scores(self, X: Floats, team: Team) -> Floats:
+        """[row, pair], in float64."""
+        return self._in_chunks(X, team, lambda rows: self._exact_scores(X, rows, team).T)
+
+    def class_scores(self, X: Floats, team: Team) -> Floats:
+        """[row, class], in float64."""
+
+        def score(rows: Indices) -> Floats:
+            return votes.one_against_rest(self._exact_scores(X, rows, team), self._class_count).T
+
+        return self._in_chunks(X, team, score)
+
+    def winners(self, X: Floats, team: Team) -> Indices:
+        """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""
+
+        def exactly(rows: Indices) -> Indices:
+            return votes.winners(self._exact_scores(X, rows, team), self._class_count)
+
+        def quickly(rows: Indices) -> Indices:
+            scores, errors = self._products(X, rows, self._single, team)
+            best, sure = votes.sure_winners(scores, errors + UNDERFLOW, self._class_count)
+            if not sure.all():
+                best[~sure] = exactly(rows[~sure])
+            return best
+
+        worth_it = len(X) > FEW_ROWS and self._work(X) > 4 * WORTH_SHARING and self._suits_single
+        return self._in_chunks(X, team, quickly if worth_it else exactly)
+
+    def dual_objectives(self, n_jobs: int | None) -> Floats:
+        """Each pair's sum(alpha) - |w|^2 / 2, with |w|^2 = sum(beta (f - b)) over its support."""
+        _, vectors, counts, coefficients, intercepts, normals = self.expansion
+        pairs = pairs_of(len(counts)).of_class.repeat(counts, axis=0)
+
+        def by_pair(terms: Floats) -> Floats:
+            return np.bincount(pairs.ravel(), terms.ravel(), len(intercepts)).astype(np.float64)
+
+        def own_scores(rows: Indices) -> Floats:
+            scores = self._exact_scores(vectors, rows, team) - intercepts[:, None]
+            return np.take_along_axis(scores.T, pairs[rows], axis=1)
+
+        if normals is not None:
+            squared_norms = (normals * normals).sum(axis=1)
+        else:
+            with Team(n_jobs) as team:
+                squared_norms = by_pair(coefficients.T * self._in_chunks(vectors, team, own_scores))
+        return by_pair(np.abs(coefficients.T)) - squared_norms / 2
+
+    def _work(self, X: Floats) -> float:
+        _, support_vectors, _, _, _, normals = self.expansion
+        if normals is not None:
+            return 0.0  # BLAS brings its own threads
+        return len(X) * len(support_vectors) * (X.shape[1] + 16.0 + self._class_count)
+
+    def _in_chunks(self, X: Floats, team: Team, function: Callable[[Indices], Any]) -> Any:
+        """Apply a function of row numbers. Chunks do not depend on the number of threads."""
+        width = max(X.shape[1], len(self.expansion.intercepts))
+        size = max(1, min(CHUNK_ROWS, CHUNK_NUMBERS // width, max(512, len(X) // 8)) // 64) * 64
+        if width * size > 4 * CHUNK_NUMBERS:
+            size = max(1, 4 * CHUNK_NUMBERS // width)
+        if len(X) <= size:
+            return function(np.arange(len(X)))
+        chunks = [np.arange(first, min(first + size, len(X))) for first in range(0, len(X), size)]
+        if self._work(X) > WORTH_STARTING and len(chunks) >= 2 * team.size:
+            return np.concatenate(team.map(function, chunks))
+        return np.concatenate([function(rows) for rows in chunks])
+
+    def _exact_scores(self, X: Floats, rows: Indices, team: Team) -> Floats:
+        """[pair, row]."""
+        _, support_vectors, _, _, intercepts, normals = self.expansion
+        with np.errstate(all="ignore"):
+            if normals is not None:
+                scores = normals @ X[rows[0] : rows[-1] + 1].T + intercepts[:, None]
+            elif len(support_vectors) == 0:
+                scores = intercepts[:, None].repeat(len(rows), axis=1)
+            elif len(rows) <= FEW_ROWS:
+                scores = self._few_scores(X, rows, team)
+            else:
+                scores = self._products(X, rows, self._double, team)[0]
+        if not np.isfinite(scores).all():
+            raise ValueError("X holds values so large that the decision function overflows.")
+        return scores
+
+    def _products(self, X: Floats, rows: Indices, columns: Packer, team: Team) -> Floats:
+        """The scores and their errors, as [2, pair, row]."""
+        panels = self._packer(X, rows, columns.precision).panels(np.arange(len(rows)), team)
+        operator = DenseOperator(columns, team)
+        totals = np.zeros((2, len(self.expansion.intercepts), len(rows)))
+        totals[0] = self.expansion.intercepts[:, None]
+        for pairs, ids, coefficients in self._support.classes:
+            theirs = totals.take(pairs, axis=1)
+            operator.product(panels, ids, coefficients, theirs[0], theirs[1])
+            totals[:, pairs] = theirs
+        return totals
+
+    def _few_scores(self, X: Floats, rows: Indices, team: Team) -> Floats:
+        operator, ids = DenseOperator(self._packer(X, rows, DOUBLE), team), np.arange(len(rows))
+        lines = operator.new_lines(self._support_panels, len(rows))
+        operator.fill(self._support_panels, ids, ids, lines)
+        scores = self.expansion.intercepts[:, None].repeat(len(rows), axis=1)
+        for pairs, ids, coefficients in self._support.classes:
+            scores[pairs] += np.einsum("pj,rj->pr", coefficients, lines[:, ids[0] : ids[-1] + 1])
+        return scores
+
+    def _packer(self, X: Floats, rows: Indices, precision: Precision) -> Packer:
+        support = self._support.points
+        return Packer(self.expansion.kernel, Points(X, rows, support.centre), precision, support)
+
+    @cached_property
+    def _support(self) -> _Support:
+        kernel, vectors, counts, coefficients, _, _ = self.expansion
+        labels = np.arange(len(counts)).repeat(counts)
+        index, groups = find_copies(vectors, np.arange(len(vectors)), labels)
+        if len(index) < len(vectors):
+            coefficients = np.array([np.bincount(groups, row) for row in coefficients])
+        if len(counts) == 2:  # one pair: both classes in one pass
+            members = [(np.zeros(1, np.intp), np.arange(len(index)))]
+        else:
+            starts = labels[index].searchsorted(np.arange(len(counts) + 1))
+            ranges = map(np.arange, starts[:-1], starts[1:])
+            members = list(zip(pairs_of(len(counts)).of_class, ranges, strict=True))
+        classes = [(pairs, ids, coefficients.take(ids, axis=1)) for pairs, ids in members if len(ids)]
+        return _Support(Points(vectors, index, centre_for(kernel, vectors, index)), classes)
+
+    @cached_property
+    def _double(self) -> Packer:
+        return Packer(self.expansion.kernel, self._support.points, DOUBLE)
+
+    @cached_property
+    def _single(self) -> Packer:
+        return Packer(self.expansion.kernel, self._support.points, SINGLE)
+
+    @cached_property
+    def _suits_single(self) -> bool:
+        moderate = np.abs(self.expansion.coefficients).max() < COMFORTABLE[1]
+        return bool(moderate and self._single.rounding.is_bounded)
+
+    @cached_property
+    def _support_panels(self) -> Panels:
+        with Team(1) as alone:
+            return self._double.panels(np.arange(len(self._support.points.index)), alone)
+
+
+def linear_normals(
+    vectors: Floats, counts: Indices, coefficients: Floats, centre: Floats
+) -> Floats:
+    """Each pair's w. Its coefficients sum to zero, so centring changes only the rounding."""
+    of_class = pairs_of(len(counts)).of_class
+    normals = np.zeros((of_class.size // 2, vectors.shape[1]))
+    ends = counts.cumsum()
+    for pairs, first, end in zip(of_class, ends - counts, ends, strict=True):
+        normals[pairs] += np.einsum("pj,jk->pk", coefficients[:, first:end], vectors[first:end] - centre)
+    return normals

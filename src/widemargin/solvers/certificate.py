@@ -1,0 +1,144 @@
+"""The evidence that a solution is optimal, from the float64 gradient.
+
+With the intercept b, and the notation of `problem.py`:
+
+    violation = max(top - b, b - bottom, 0), or the effect of sum(beta) != 0 if that is more
+    gap       = sum((high - beta) max(g - b, 0) + (beta - low) max(b - g, 0))
+    primal    = dual + gap
+
+For a classifier g - b is y - f(x), so the violation is in the units of the decision function.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats
+from widemargin.runtime.compiler import compiled
+from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes
+
+
+class Measures(NamedTuple):
+    """What `measure` finds. Each field is a number, or an array with one for each problem."""
+
+    intercept: Any
+    spread: Any
+    violation: Any
+    floor: Any
+    gap: Any
+
+    def settled(self, tol: float) -> Any:
+        """The stopping rule. It asks more than `converged` does: as much as LIBSVM's `tol`."""
+        return (self.spread <= tol) | (self.spread <= self.floor)
+
+
+class Certificate:
+    """How close a fit is to the optimum.
+
+    With several pairs of classes, these are the worst violation and floor, and the summed
+    objectives.
+
+    Attributes
+    ----------
+    converged : bool
+        Whether ``kkt_violation <= max(tol, floor)``, for every part.
+    kkt_violation : float
+        The worst violation of the optimality conditions over all training rows, in float64 and
+        in the units of ``decision_function``.
+    floor : float
+        The least violation that float64 can resolve for this problem.
+    primal, dual : float
+        The objectives. If the kernel is positive semidefinite, the optimum lies between them.
+        They are computed on first use, which costs as much as scoring the support vectors.
+    duality_gap : float
+        ``primal - dual``, summed row by row so that it keeps its digits.
+    parts : tuple of Certificate
+        One for each pair of classes, in the order of ``intercept_``.
+    """
+
+    def __init__(self, measures: Measures, tol: float, duals: Callable[[], Floats]) -> None:
+        self._measures, self._tol, self._find_duals = measures, tol, duals
+        self.converged = bool((measures.violation <= np.maximum(measures.floor, tol)).all())
+        self.kkt_violation = float(measures.violation.max())
+        self.floor = float(measures.floor.max())
+        self.duality_gap = float(measures.gap.sum())
+
+    @cached_property
+    def _duals(self) -> Floats:
+        return self._find_duals()
+
+    @property
+    def dual(self) -> float:
+        return float(self._duals.sum())
+
+    @property
+    def primal(self) -> float:
+        return self.dual + self.duality_gap
+
+    @cached_property
+    def parts(self) -> tuple["Certificate", ...]:
+        each = enumerate(np.array(self._measures).T[:, :, None])
+        return tuple(
+            Certificate(Measures(*part), self._tol, partial(self._dual_of, k)) for k, part in each
+        )
+
+    def _dual_of(self, part: int) -> Floats:
+        return self._duals[part : part + 1]
+
+    def __repr__(self) -> str:
+        return (
+            f"Certificate(converged={self.converged}, kkt_violation={self.kkt_violation:.3g}, "
+            f"floor={self.floor:.3g}, primal={self.primal:.10g}, dual={self.dual:.10g}, "
+            f"duality_gap={self.duality_gap:.3g})"
+        )
+
+
+@compiled
+def measure(table: Floats, resolution: float) -> tuple[float, float, float, float, float]:
+    """The `Measures` of a table whose gradient is exact, up to `resolution`, where it matters."""
+    linear, low, high = table[LINEAR], table[LOW], table[HIGH]
+    beta, g = table[BETA], table[GRADIENT]
+    top, bottom = extremes(table)
+    free, free_sum, imbalance, size, largest_linear = 0, 0.0, 0.0, 1e-300, 0.0
+    for t in range(len(beta)):
+        if low[t] < beta[t] < high[t]:
+            free, free_sum = free + 1, free_sum + (g[t] - top)
+        imbalance, size = imbalance + beta[t], size + abs(beta[t])
+        largest_linear = max(largest_linear, abs(linear[t]))
+    intercept = top + free_sum / free if free else (top + bottom) / 2
+    floor = resolution + RESOLUTION * largest_linear
+    if abs(intercept) < floor / 8:  # as on symmetric data, where a tie should be exactly zero
+        intercept = 0.0
+    gap = 0.0
+    for t in range(len(beta)):
+        gap += ((high[t] if g[t] > intercept else low[t]) - beta[t]) * (g[t] - intercept)
+    unbalanced = abs(imbalance) / size * resolution / RESOLUTION
+    violation = max(top - intercept, intercept - bottom, unbalanced)
+    return intercept, top - bottom, violation, floor, gap
+
+
+@compiled
+def tidy(table: Floats) -> None:
+    """Undo what rounding has done to beta. The gradient must be recomputed afterwards.
+
+    If variables are free by rounding alone, they go to their bounds: otherwise they would pin the
+    intercept to one end of its interval. If not, the freest one brings sum(beta) back to zero.
+    """
+    low, high, beta = table[LOW], table[HIGH], table[BETA]
+    total, carry, size, freest, most_room = 0.0, 0.0, 0.0, 0, 0.0
+    for t in range(len(beta)):
+        new_total = total + beta[t]
+        part = new_total - total
+        carry += (total - (new_total - part)) + (beta[t] - part)  # what that addition lost
+        total, size = new_total, size + abs(beta[t])
+        room = min(high[t] - beta[t], beta[t] - low[t])
+        if room > most_room:
+            freest, most_room = t, room
+    imbalance = total + carry
+    if most_room > abs(imbalance) + 4 * EPSILON * size:
+        beta[freest] -= imbalance
+    elif most_room > 0:
+        for t in range(len(beta)):
+            beta[t] = low[t] if beta[t] - low[t] < high[t] - beta[t] else high[t]

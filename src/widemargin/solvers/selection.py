@@ -1,0 +1,135 @@
+"""Which variables to work on: a block for SMO, or the part of a problem to shrink to.
+
+Each choice takes the smallest of some distance. Distances are float32, in units of the spread:
+
+    RISING    top - g, for a variable that can rise
+    FALLING   g - bottom, for one that can fall
+    EITHER    1 - its violation, with b the mean gradient of the free; below 1 it is a violator
+    APART     how weakly the kernel ties it to the worst violators
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.compiler import compiled, helper, larger, reduction
+from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LOW, extremes
+
+Distances = NDArray[np.float32]
+RISING, FALLING, EITHER, APART = range(4)
+_ONE, _OUT_OF_PLAY = np.float32(1), np.float32(np.inf)
+_NEAREST, _FARTHEST = -24.0, 40.0  # the powers of two between which a threshold is sought
+
+
+@compiled
+def survey(table: Floats, distances: Distances) -> tuple[float, float, int, int, int]:
+    """Fill in the first three distances, and return the fields of a `rows.Survey`."""
+    top, bottom = extremes(table)
+    noise, free, support, free_sum = _census(table)
+    unit = 1 / max(top - bottom, 1e-300)
+    beta, g = table[BETA], table[GRADIENT]
+    _measure_from(top, -unit, g, beta, table[HIGH], distances[RISING])
+    _measure_from(bottom, unit, g, beta, table[LOW], distances[FALLING])
+    above = np.float32(min(max((top - free_sum / free) * unit, 0.0), 1.0) if free else 0.5)
+    rising, falling, either = distances[RISING], distances[FALLING], distances[EITHER]
+    for t in range(len(g)):
+        either[t] = min(rising[t] + (_ONE - above), falling[t] + above)
+    return top - bottom, noise, _count_below(either, _ONE), free, support
+
+
+@reduction
+def _census(table: Floats) -> tuple[float, int, int, float]:
+    low, high, beta, g, error = table[LOW], table[HIGH], table[BETA], table[GRADIENT], table[ERROR]
+    noise, free, support, free_sum = 0.0, 0, 0, 0.0
+    for t in range(len(g)):
+        is_free = (low[t] < beta[t]) & (beta[t] < high[t])
+        noise = larger(noise, error[t] * is_free)
+        free += is_free
+        support += beta[t] != 0
+        free_sum += g[t] * is_free
+    return noise, free, support, free_sum
+
+
+@helper
+def _measure_from(
+    origin: float, unit: float, g: Floats, beta: Floats, bound: Floats, distances: Distances
+) -> None:
+    for t in range(len(g)):
+        distance = np.float32((g[t] - origin) * unit)
+        distances[t] = distance if beta[t] != bound[t] else _OUT_OF_PLAY
+
+
+@compiled
+def choose_block(
+    table: Floats, distances: Distances, ties: Floats, local: int, even: float, chosen: Indices
+) -> int:
+    """Choose `local` variables by their `ties`, then the worst of each direction. Return how many.
+
+    With no ties given, the local ones are the free ones.
+    """
+    low, high, beta = table[LOW], table[HIGH], table[BETA]
+    either, apart = distances[EITHER], distances[APART]
+    if len(ties):
+        strongest = 1e-300
+        for t in range(len(ties)):
+            strongest = larger(strongest, abs(ties[t]))
+        for t in range(len(ties)):
+            weakness = np.float32(strongest / (abs(ties[t]) + 1e-12 * strongest))
+            apart[t] = weakness if either[t] <= _ONE else _OUT_OF_PLAY
+        count = take_nearest(apart, chosen[:local])
+    else:
+        count = 0
+        for t in range(len(beta)):
+            chosen[count] = t
+            count += (low[t] < beta[t]) & (beta[t] < high[t]) & (count < local)
+    if even > 0:
+        for t in range(len(beta)):
+            apart[t] = _ONE if either[t] < _ONE else _OUT_OF_PLAY
+        for k in range(count):
+            apart[chosen[k]] = _OUT_OF_PLAY
+        count += take_nearest(apart, chosen[count : count + int(even * (len(chosen) - count))])
+    for direction in range(2):
+        for k in range(count):
+            distances[direction, chosen[k]] = _OUT_OF_PLAY
+        quota = (len(chosen) - count) // (2 - direction)
+        count += take_nearest(distances[direction], chosen[count : count + quota])
+    return count
+
+
+@compiled
+def take_nearest(distances: Distances, chosen: Indices) -> int:
+    """Fill `chosen` with the positions of the smallest distances, in order. Return how many.
+
+    Bisection finds a threshold in a few vectorised counts. Ties are taken at even intervals.
+    """
+    quota = len(chosen)
+    inner, outer = np.float32(0), _OUT_OF_PLAY
+    sure, possible = 0, _count_below(distances, outer)
+    lower, middle, upper = _NEAREST, 0.0, _FARTHEST
+    while possible - sure > quota // 16 and possible > quota and upper - lower > 1e-4:
+        threshold = np.float32(2.0**middle)
+        count = _count_below(distances, threshold)
+        if count <= quota:
+            inner, sure, lower = threshold, count, middle
+        else:
+            outer, possible, upper = threshold, count, middle
+        middle = (lower + upper) / 2
+    taken, credit = 0, 0
+    for t in range(len(distances)):
+        if distances[t] < outer and taken < quota:
+            if distances[t] >= inner:
+                credit -= quota - sure
+                if credit >= 0:
+                    continue
+                credit += possible - sure
+            chosen[taken] = t
+            taken += 1
+    return taken
+
+
+@reduction
+def _count_below(distances: Distances, threshold: np.float32) -> int:
+    count = np.int32(0)
+    for t in range(len(distances)):
+        count = np.int32(count + np.int32(distances[t] < threshold))
+    return int(count)
