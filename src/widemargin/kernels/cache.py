@@ -1,51 +1,62 @@
 """A row cache: an operator that keeps lines of the kernel matrix where that pays.
 
-What a cache holds changes how long a product takes, never its value.
+What a cache holds changes how long a block or product takes, never its value.
 """
 
 import threading
+from contextlib import ExitStack
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from widemargin.kernels.dense import READING_COST, DenseOperator, Panels
 from widemargin.kernels.tiles import STREAMS
-from widemargin.runtime.arrays import Floats, Indices, Reals
-from widemargin.runtime.compiler import compiled
+from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
+from widemargin.runtime.compiler import brief, compiled
 
 WORTH_KEEPING = 8 * READING_COST  # the cost of an entry from which on lines are kept
 LEAST_SHARE = 0.25  # of the columns; a cache with room for fewer would thrash
+ABSENT = -1
 
 
 class LineCache:
-    """The lines most recently used, over one set of rows. Threads take turns at it."""
+    """Recently used lines over one set of rows. Threads take turns at it."""
 
     def __init__(self, operator: DenseOperator, ids: Indices, budget: float) -> None:
         self._operator, self.panels = operator, operator.rows(ids, reuse=True)
+        self.lock = threading.Lock()
         points = len(operator.columns.rounding.reach)
-        line_bytes = len(ids) * operator.columns.precision.itemsize
-        capacity = max(1, int(min(budget / line_bytes, points + STREAMS)) // STREAMS) * STREAMS
-        self._lines = operator.new_lines(self.panels, capacity)
-        self._slot_of = np.full(points + 1, -1)  # the extra one is for the holder of empty slots
-        self._holder = np.full(capacity, points)
+        affordable = budget / (len(ids) * operator.columns.precision.itemsize)
+        # Whole groups of streams, so that sums are taken in the same order at any capacity.
+        capacity = max(1, int(min(affordable, points + STREAMS)) // STREAMS) * STREAMS
+        self._lines = operator.new_lines(capacity, len(ids))
+        self.slot_of, self._row_of = np.full((2, points + 1), ABSENT, np.int32)
+        self._row_of[ids] = np.arange(len(ids))
+        self._holder = np.full(capacity, points)  # that extra id holds the empty slots
         self._last_use = np.zeros(capacity, np.intp)
         self._clock = np.zeros(2, np.intp)
-        self._lock = threading.Lock()
 
     def product(self, ids: Indices, weights: Floats, sums: Floats, errors: Floats) -> None:
-        capacity = len(self._holder)
-        with self._lock:
+        capacity, books = len(self._holder), (self._holder, self._last_use, self._clock)
+        with self.lock:
             for first in range(0, len(ids), capacity):
                 some = ids[first : first + capacity]
                 slots, missing = np.empty((2, len(some)), np.intp)
-                books = self._slot_of, self._holder, self._last_use, self._clock
-                missing = missing[: _assign_slots(*books, some, slots, missing)]
+                missing = missing[: _assign_slots(self.slot_of, *books, some, slots, missing)]
                 if len(missing):
                     self._operator.fill(self.panels, some[missing], slots[missing], self._lines)
                 their_weights = np.ascontiguousarray(weights[:, first : first + capacity])
                 self._operator.stored_product(
                     self.panels, some, their_weights, sums, errors, slots, self._lines
                 )
+
+    def copy_to(self, block: Reals, ids: Indices, held: Mask) -> None:
+        """Set block[i, j] and block[j, i], where i's line is `held` and j is one of these rows."""
+        rows = self._row_of[ids]
+        places = (rows != ABSENT).nonzero()[0]
+        _copy_lines(self._lines, self.slot_of[ids], held, rows[places], places, block)
 
 
 class CachedRows(NamedTuple):
@@ -56,8 +67,9 @@ class CachedRows(NamedTuple):
 class CachingOperator:
     """An `Operator` that keeps up to `budget` bytes of another's values.
 
-    `starts` divides the ids into classes. Rows that are whole classes share one cache per class,
-    so each class is packed once and its lines serve every pair that it is part of.
+    `starts` divides the ids into classes. If there is room, each class has one cache, so it is
+    packed once and its lines serve every pair that it is part of. Rows for reuse must then be two
+    whole classes. If not, any set of rows that is small enough gets a cache of its own.
     """
 
     def __init__(self, operator: DenseOperator, budget: float, starts: Indices) -> None:
@@ -67,20 +79,37 @@ class CachingOperator:
         self._classes: dict[int, LineCache] = {}
         self._lock = threading.Lock()
 
-    def block(self, ids: Indices) -> Reals:
-        return self._operator.block(ids)
-
     def rows(self, ids: Indices, reuse: bool) -> Panels | CachedRows:
-        pays = reuse and self.cost >= WORTH_KEEPING
-        if pays and self._entries / self._starts[-1] >= LEAST_SHARE * len(ids):
-            first, last = np.searchsorted(self._starts, ids[[0, -1]], "right") - 1
-            classes = sorted({int(first), int(last)})
-            if sum(self._starts[c + 1] - self._starts[c] for c in classes) == len(ids):
-                return CachedRows([self._class_cache(c) for c in classes])
-        if pays and not self._classes and self._entries >= LEAST_SHARE * len(ids) ** 2:
-            share = self._budget / self._operator.team.jobs_at_once
-            return CachedRows([LineCache(self._operator, ids, share)])
+        if reuse and self.cost >= WORTH_KEEPING:
+            if self._by_class:
+                pair = self._starts.searchsorted(ids[[0, -1]], "right") - 1
+                return CachedRows([self._class_cache(label) for label in pair.tolist()])
+            if self._entries >= LEAST_SHARE * len(ids) ** 2:
+                share = self._budget / self._operator.team.jobs_at_once
+                return CachedRows([LineCache(self._operator, ids, share)])
         return self._operator.rows(ids, reuse)
+
+    def block(self, ids: Indices, among: Panels | CachedRows | None = None) -> Reals:
+        if not isinstance(among, CachedRows):
+            return self._operator.block(ids)
+        with ExitStack() as locks:
+            held = np.ones(len(ids), np.bool_)
+            for part in among.parts:
+                locks.enter_context(part.lock)
+                held &= part.slot_of[ids] != ABSENT
+            new = (~held).nonzero()[0]
+            if 4 * len(new) > 3 * len(ids):
+                block = None
+            else:
+                block = self._operator.new_lines(len(ids), len(ids))
+                block[:, len(ids) :] = 0
+                for part in among.parts:
+                    part.copy_to(block, ids, held)
+        if block is None:
+            return self._operator.block(ids)
+        if len(new):
+            _scatter(self._operator.block(ids[new]), new, block)
+        return block
 
     def product(
         self, rows: Panels | CachedRows, ids: Indices, weights: Floats, sums: Floats, errors: Floats
@@ -94,6 +123,13 @@ class CachingOperator:
             part.product(ids, weights, sums[:, first:end], errors[:, first:end])
             first = end
 
+    @cached_property
+    def _by_class(self) -> bool:
+        sizes, points = np.sort(np.diff(self._starts)), int(self._starts[-1])
+        # A class cache needs lines for part of any pair, and its index must not outweigh them.
+        lines_needed = max(LEAST_SHARE * sizes[-2:].sum(), 8 * len(sizes))
+        return bool(len(sizes) > 2 and self._entries / points >= lines_needed)
+
     def _class_cache(self, label: int) -> LineCache:
         with self._lock:
             if label not in self._classes:
@@ -103,9 +139,9 @@ class CachingOperator:
             return self._classes[label]
 
 
-@compiled
+@brief
 def _assign_slots(
-    slot_of: Indices,
+    slot_of: NDArray[np.int32],
     holder: Indices,
     last_use: Indices,
     clock: Indices,
@@ -121,19 +157,48 @@ def _assign_slots(
     now, hand, count = clock[0], clock[1], 0
     for t in range(len(ids)):
         slots[t] = slot_of[ids[t]]
-        if slots[t] >= 0:
+        if slots[t] != ABSENT:
             last_use[slots[t]] = now
     for t in range(len(ids)):
-        if slots[t] >= 0:
+        if slots[t] != ABSENT:
             continue
         while last_use[hand] > 0:
             if last_use[hand] != now:
                 last_use[hand] = 0
             hand = (hand + 1) % len(holder)
-        slot_of[holder[hand]] = -1
+        slot_of[holder[hand]] = ABSENT
         holder[hand], last_use[hand] = ids[t], now
         slot_of[ids[t]] = slots[t] = hand
         missing[count] = t
         count += 1
     clock[1] = hand
     return count
+
+
+@compiled
+def _copy_lines(
+    lines: Reals,
+    slots: NDArray[np.int32],
+    held: Mask,
+    rows: NDArray[np.int32],
+    places: Indices,
+    block: Reals,
+) -> None:
+    for i in range(len(slots)):
+        if held[i]:
+            line, target = lines[slots[i]], block[i]
+            for k in range(len(rows)):
+                target[np.uintp(places[k])] = line[np.uintp(rows[k])]
+    for j in places:
+        if not held[j]:
+            for i in range(len(slots)):
+                if held[i]:
+                    block[j, i] = block[i, j]
+
+
+@compiled
+def _scatter(small: Reals, places: Indices, block: Reals) -> None:
+    for i in range(len(places)):
+        source, target = small[i], block[places[i]]
+        for j in range(len(places)):
+            target[np.uintp(places[j])] = source[j]

@@ -1,7 +1,6 @@
 """The operator for dense points: it computes kernel values from SIMD tiles whenever asked."""
 
 import math
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ LARGEST_TERM = 8.0
 FUNCTION_COST = 16  # the kernel's function and the weighted sum, in multiply-adds
 READING_COST = 8  # the same for a stored value
 PACKING_COST = 40  # for each number packed
-import os;FC=int(os.environ.get('FC',6))
 _IN_ORDER = np.arange(tiles.CHUNK)
 
 
@@ -76,19 +74,13 @@ class DenseOperator:
 
     def __init__(self, columns: Packer, team: Team) -> None:
         self.columns, self.team = columns, team
-        self._local = threading.local()
         self._size = columns.precision.itemsize / 4
         self.cost = (columns.features + FUNCTION_COST) * self._size
 
-    def block(self, ids: Indices) -> Reals:
-        rows = self.columns.panels(ids, self.team)
-        shape = len(ids), len(rows.packed) * self.columns.lanes + 16
-        room = getattr(self._local, "room", None)
-        if room is None or len(room) < shape[0] * shape[1]:
-            room = self._local.room = aligned((shape[0] * shape[1] * 2,), self.columns.precision)
-        lines = room[: shape[0] * shape[1]].reshape(shape)
-        self.fill(rows, ids, np.arange(len(ids)), lines)
-        return lines
+    def block(self, ids: Indices, among: Panels | None = None) -> Reals:
+        block = self.new_lines(len(ids), len(ids))
+        self.fill(self.columns.panels(ids, self.team), ids, np.arange(len(ids)), block)
+        return block
 
     def rows(self, ids: Indices, reuse: bool) -> Panels:
         return self.columns.panels(ids, self.team)
@@ -102,16 +94,15 @@ class DenseOperator:
         sums_of = weights, self._bound(rows, ids), sums, errors
         self.team.share(tiles.add_product, units, work, span, *operands, *sums_of)
 
-    def new_lines(self, rows: Panels, count: int) -> Reals:
-        """Room for `count` lines, a little longer than a power of two so as to spread over L1."""
-        precision = self.columns.precision
-        length = len(rows.packed) * self.columns.lanes + CACHE_LINE // precision.itemsize
-        return aligned((count, length), precision)
+    def new_lines(self, count: int, rows: int) -> Reals:
+        """Room for lines of whole vectors, and a bit more, lest they all share a few sets of L1."""
+        precision, lanes = self.columns.precision, self.columns.lanes
+        return aligned((count, rows + -rows % lanes + CACHE_LINE // precision.itemsize), precision)
 
     def fill(self, rows: Panels, ids: Indices, slots: Indices, lines: Reals) -> None:
         """lines[slots] = K[ids, rows]."""
         # With few features the writes are the cost, and a few long streams suit them best.
-        span, chunk = (1, tiles.CHUNK) if self.columns.features > 64 else (64, FC * STRIP)
+        span, chunk = (1, tiles.CHUNK) if self.columns.features > 64 else (64, 6 * STRIP)
         units = -(-len(rows.packed) // span) * -(-len(ids) // chunk)
         work = len(rows.reach) * len(ids) * self.cost
         operands = self.columns.recipe, rows.packed, self.columns.strips(ids)

@@ -31,14 +31,17 @@ def training_operators(
     """
     _check_range(kernel, float(points.squared_norms.max()), float(bounds.max()) * len(bounds))
 
-    def caching(packer: Packer) -> Operator:
-        return CachingOperator(DenseOperator(packer, team), cache_bytes, starts)
+    def caching(packer: Packer, budget: float) -> Operator:
+        return CachingOperator(DenseOperator(packer, team), budget, starts)
 
-    exact = caching(Packer(kernel, points, DOUBLE))
+    double = Packer(kernel, points, DOUBLE)
     if searching and bounds.max() < COMFORTABLE[1]:
-        packer = Packer(kernel, points, SINGLE)
-        if packer.rounding.is_bounded:
-            return Operators(exact, caching(packer))
+        single = Packer(kernel, points, SINGLE)
+        if single.rounding.is_bounded:
+            # With several pairs, float32's caches are still in use when one pair needs float64.
+            share = 1.0 if len(starts) == 3 else 0.25
+            return Operators(caching(double, share * cache_bytes), caching(single, cache_bytes))
+    exact = caching(double, cache_bytes)
     return Operators(exact, exact)
 
 

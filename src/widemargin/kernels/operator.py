@@ -20,8 +20,11 @@ class Operator(Protocol):
     def cost(self) -> float:
         """The work of computing one entry, in float32 multiply-adds."""
 
-    def block(self, ids: Indices) -> Reals:
-        """K[ids, ids]. Its rows are padded with finite values to a whole number of vectors."""
+    def block(self, ids: Indices, among: Any = None) -> Reals:
+        """K[ids, ids], its rows padded with finite values to a whole number of vectors.
+
+        `among` may be rows that include the ids, and may already know some of the values.
+        """
 
     def rows(self, ids: Indices, reuse: bool) -> Rows:
         """Prepare rows for one product or, with `reuse`, for many."""

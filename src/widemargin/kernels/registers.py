@@ -5,12 +5,14 @@ These operations are written out column by column, as LLVM does not reliably unr
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from widemargin.runtime.simd import Emitter, primitive, vector_of
 
 STRIP = 5  # with six, LLVM sometimes runs out of registers
+RUN = 8
 
 
 def _tile_of(*kinds: Any) -> Any:
@@ -48,6 +50,22 @@ def store_tile(e: Emitter, stored: Any, tile: Any) -> None:
     """stored[c] = tile[c], for each column c."""
     for at, total in _each_row(e, stored, tile):
         e.builder.store(total, at, align=4)
+
+
+@primitive(lambda target, point, centre, stretch, first: types.none)
+def convert_run(e: Emitter, target: Any, point: Any, centre: Any, stretch: Any, first: Any) -> None:
+    """target = stretch * (point - centre) for RUN features. LLVM leaves short loops scalar."""
+
+    def run(operand: int, array: Any) -> Any:
+        start = e.element(operand, array, first)
+        element = e.context.get_data_type(e.signature.args[operand].dtype)
+        return e.builder.bitcast(start, ir.VectorType(element, RUN).as_pointer())
+
+    x, shift = e.builder.load(run(1, point), align=8), e.builder.load(run(2, centre), align=8)
+    value = e.builder.fmul(e.builder.fsub(x, shift), e.repeat(stretch, RUN))
+    if e.vector.bits == 32:
+        value = e.builder.fptrunc(value, ir.VectorType(ir.FloatType(), RUN))
+    e.builder.store(value, run(0, target), align=4)
 
 
 def _each_column(e: Emitter, columns: Any, k: Any, tile: Any) -> list[tuple[Any, Any]]:

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from widemargin.kernels.definitions import formula
-from widemargin.kernels.registers import STRIP, add_products, add_squared_gaps, add_stored, store_tile, zero_tile
+from widemargin.kernels.registers import RUN, STRIP, convert_run, add_products, add_squared_gaps, add_stored, store_tile, zero_tile
 from widemargin.runtime import vector_math
 from widemargin.runtime.arrays import Floats, Indices, Reals
-from widemargin.runtime.compiler import compiled, helper, reduction
+from widemargin.runtime.compiler import brief, compiled, helper, inlined, reduction
 from widemargin.runtime.simd import LANES, fma, full, lanes, load, load_column, magnitude, stack_array, store
 from widemargin.runtime.tickets import Tickets, claim, finish_and_claim
 
@@ -39,7 +39,7 @@ _part_of_panel = stack_array(LANES, DEPTH + 8)
 _two_vectors = stack_array(2, LANES)
 
 
-@compiled
+@brief
 def pack_columns(source: Source, ids: Indices, columns: Reals) -> None:
     """columns[j] = point ids[j] and its term. The last point is repeated to fill `columns`."""
     X, index, centre, stretch, terms = source
@@ -68,10 +68,14 @@ def pack_panels(tickets: Tickets, span: int, source: Source, ids: Indices, panel
         unit = finish_and_claim(tickets)
 
 
-@helper
+@inlined
 def _convert(point: Floats, centre: Floats, stretch: float, target: Reals) -> None:
-    for k in range(len(centre)):
-        target[k] = stretch * (point[k] - centre[k])
+    if len(centre) < RUN:
+        for k in range(len(centre)):
+            target[k] = stretch * (point[k] - centre[k])
+    else:
+        for k in range(0, len(centre), RUN):
+            convert_run(target, point, centre, stretch, min(k, len(centre) - RUN))
 
 
 @compiled

@@ -145,7 +145,7 @@ class Scorer:
 
     def _few_scores(self, X: Floats, rows: Indices, team: Team) -> Floats:
         operator, ids = DenseOperator(self._packer(X, rows, DOUBLE), team), np.arange(len(rows))
-        lines = operator.new_lines(self._support_panels, len(rows))
+        lines = operator.new_lines(len(rows), len(self._support_panels.reach))
         operator.fill(self._support_panels, ids, ids, lines)
         scores = self.expansion.intercepts[:, None].repeat(len(rows), axis=1)
         for pairs, ids, coefficients in self._support.classes:

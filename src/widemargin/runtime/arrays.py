@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.runtime.compiler import compiled
+from widemargin.runtime.compiler import brief
 
 Floats = NDArray[np.float64]
 Reals = NDArray[np.floating[Any]]  # float32 or float64
@@ -34,6 +34,6 @@ def read_only(array: Floats) -> Floats:
     return view
 
 
-@compiled
+@brief
 def _bytes_to_cache_line(raw: NDArray[np.uint8]) -> int:
     return -np.intp(raw.ctypes.data) & (CACHE_LINE - 1)  # type: ignore[return-value]

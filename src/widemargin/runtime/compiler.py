@@ -1,6 +1,6 @@
 """The house decorators for Numba.
 
-Compiled code runs without the GIL and allocates nothing: callers hand it its arrays. That keeps
+Compiled code allocates nothing: callers hand it its arrays. That keeps
 compilation short, and leaves out reference counting.
 """
 
@@ -22,15 +22,13 @@ _REORDER = {"reassoc", "contract", "nsz", "nnan"}
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first call, and keep the machine code on disk for later processes."""
-    # Numba watches only the function's own file. With this in the name of its cache file, an
-    # upgrade that changes a callee in another file cannot leave stale code in use.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    try:
-        dispatcher = njit(nogil=True, cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no cache folder is writable
-        dispatcher = njit(nogil=True, **_OPTIONS)(function)
-    return cast(Function, dispatcher)
+    """Compile on first call, and keep the machine code on disk. It runs without the GIL."""
+    return _compile(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """As `compiled`, for work so short that giving up the GIL would cost more than it frees."""
+    return _compile(function, nogil=False)
 
 
 def helper(function: Function) -> Function:
@@ -46,6 +44,16 @@ def inlined(function: Function) -> Function:
 def reduction(function: Function) -> Function:
     """A helper whose sums and maxima may be reordered. It must never meet a NaN."""
     return cast(Function, register_jitable(fastmath=_REORDER, **_OPTIONS)(function))
+
+
+def _compile(function: Function, nogil: bool) -> Function:
+    # Numba watches only the function's own file. With this in the name of its cache file, an
+    # upgrade that changes a callee in another file cannot leave stale code in use.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    try:
+        return cast(Function, njit(nogil=nogil, cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Function, njit(nogil=nogil, **_OPTIONS)(function))
 
 
 def _define_larger(typing: Any, a: Any, b: Any) -> Any:

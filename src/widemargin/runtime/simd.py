@@ -4,6 +4,7 @@ A `Vector` is a generic LLVM vector that spans a few registers, so that one line
 several independent instructions. `+ - * /` work on it, and scalars are broadcast.
 """
 
+import inspect
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -88,10 +89,10 @@ class Emitter:
         order = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
         return self.builder.shuffle_vector(value, value, order)
 
-    def repeat(self, scalar: ir.Value) -> ir.Value:
+    def repeat(self, scalar: ir.Value, count: int = 0) -> ir.Value:
         empty = ir.Constant(ir.VectorType(scalar.type, 1), ir.Undefined)
         single = self.builder.insert_element(empty, scalar, ir.IntType(32)(0))
-        return self.shuffle(single, [0] * self.vector.lanes)
+        return self.shuffle(single, [0] * (count or self.vector.lanes))
 
     def broadcast(self, value: ir.Value, kind: Any) -> ir.Value:
         if isinstance(kind, Vector):
@@ -128,7 +129,13 @@ def primitive(
     """
 
     def register(emit: Callable[..., Any]) -> Callable[..., Any]:
-        type_callable(emit)(lambda _: _typer(result, emit.__code__.co_argcount - 1))
+        def typer(*kinds: Any) -> Any:
+            return result(*kinds)
+
+        # Numba binds operands by the typer's signature: that of `emit`, less the emitter.
+        _, *operands = inspect.signature(emit).parameters.values()
+        vars(typer)["pysig"] = inspect.Signature(operands)
+        type_callable(emit)(lambda _: typer)
 
         @lower_builtin(emit, types.VarArg(types.Any))
         def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
@@ -138,17 +145,6 @@ def primitive(
         return emit
 
     return register
-
-
-def _typer(result: Callable[..., Any], arity: int) -> Callable[..., Any]:
-    """Numba binds operands to named parameters, so `result` needs a wrapper of fixed arity."""
-    typers: list[Callable[..., Any]] = [
-        lambda a: result(a),
-        lambda a, b: result(a, b),
-        lambda a, b, c: result(a, b, c),
-        lambda a, b, c, d: result(a, b, c, d),
-    ]
-    return typers[arity - 1]
 
 
 def _register_arithmetic(function: Any, instruction: str) -> None:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats
-from widemargin.runtime.compiler import compiled
+from widemargin.runtime.compiler import brief
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes
 
 
@@ -95,7 +95,7 @@ class Certificate:
         )
 
 
-@compiled
+@brief
 def measure(table: Floats, resolution: float) -> tuple[float, float, float, float, float]:
     """The `Measures` of a table whose gradient is exact, up to `resolution`, where it matters."""
     linear, low, high = table[LINEAR], table[LOW], table[HIGH]
@@ -119,7 +119,7 @@ def measure(table: Floats, resolution: float) -> tuple[float, float, float, floa
     return intercept, top - bottom, violation, floor, gap
 
 
-@compiled
+@brief
 def tidy(table: Floats) -> None:
     """Undo what rounding has done to beta. The gradient must be recomputed afterwards.
 

@@ -29,12 +29,13 @@ class Pace:
         self._milestone = math.inf
         self.moves, self.work = 0, 0.0
 
-    def finish_budget(self, survey: Survey, target: float, entry_cost: float) -> float:
-        """The work to grant the exact finish now, or zero if SMO should carry on."""
+    def is_circling(self, survey: Survey) -> bool:
         if survey.spread < self._milestone / 2:
             self._milestone, self.moves, self.work = survey.spread, 0, 0.0
-        if self.moves <= REVISITS * survey.support:
-            return 0.0
+        return self.moves > REVISITS * survey.support
+
+    def finish_budget(self, survey: Survey, target: float, entry_cost: float) -> float:
+        """The work to grant the exact finish, or zero if SMO is likely to be the quicker."""
         size = finish_size(survey.free)
         free = min(survey.free, size)
         pivoting = free**3 / 6 + (free / 5 + 20) * free * (size + 2 * free)

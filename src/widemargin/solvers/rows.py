@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.kernels.operator import Operator, Rows
-from widemargin.runtime.arrays import Floats, Indices, Mask
-from widemargin.runtime.compiler import compiled
+from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
+from widemargin.runtime.compiler import brief
 from widemargin.solvers import certificate, selection
 from widemargin.solvers.certificate import Measures
 from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW, Problem, extremes
@@ -44,23 +44,24 @@ class RowState:
         """Take stock, and rank the variables for one call of `select`."""
         return Survey(*selection.survey(self.problem.table, self._distances))
 
-    def select(self, size: int, free: int, even=0., share=LOCAL_SHARE) -> Indices:
-        """The positions of a block: all `free` variables if they fit, and the worst violators.
+    def select(self, size: int, free: int, evenly: bool = False) -> Indices:
+        """The positions of a block: all `free` variables if they fit, and violators.
 
         If they do not fit, it takes those that the kernel ties most strongly to the worst. Such
         neighbours are what makes the problem ill-conditioned, and a block settles them together.
+        The violators are the worst ones or, if taken `evenly`, mostly a sample of them all.
         """
         if size >= self.size:
             return np.arange(self.size)
         ids, table = self.problem
-        local, ties = int(share * size), _NO_TIES
+        local, ties = int(LOCAL_SHARE * size), _NO_TIES
         if free > local:
             seeds = ids[self.nearest(SEEDS)]
             sums, errors = np.zeros((2, 1, self.size))
             self.operator.product(self._rows, seeds, np.ones((1, len(seeds))), sums, errors)
             ties = sums[0]
         chosen = np.empty(size, np.intp)
-        return chosen[: selection.choose_block(table, self._distances, ties, local, even, chosen)]
+        return chosen[: selection.choose_block(table, self._distances, ties, local, evenly, chosen)]
 
     def nearest(self, size: int) -> Indices:
         """The positions of the violators, the worst first, then of those nearest to violating."""
@@ -71,6 +72,9 @@ class RowState:
         """A copy of the problem in these variables alone, with the others held where they are."""
         ids, table = self.problem
         return Problem(ids.take(positions), table.take(positions, axis=1))
+
+    def block(self, part: Problem) -> Reals:
+        return self.operator.block(part.ids, self._rows)
 
     def shrunk(self, positions: Indices) -> "RowState":
         return RowState(self.take(positions), self.operator)
@@ -102,7 +106,7 @@ class RowState:
         return Measures(*certificate.measure(table, resolution))
 
 
-@compiled
+@brief
 def _move(
     table: Floats, positions: Indices, ids: Indices, part: Floats, moved: Indices, weights: Floats
 ) -> int:
@@ -117,7 +121,7 @@ def _move(
     return count
 
 
-@compiled
+@brief
 def _find_doubtful(
     table: Floats, everything: bool, stale: Mask, positions: Indices
 ) -> int:
@@ -134,7 +138,7 @@ def _find_doubtful(
     return count
 
 
-@compiled
+@brief
 def _refresh(table: Floats, positions: Indices, sums: Floats) -> float:
     """Set g = p + sums[0], with errors sums[1]. Return the largest error."""
     largest = 0.0

@@ -12,16 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.runtime.arrays import Floats, Indices
-from widemargin.runtime.compiler import compiled, helper, larger, reduction
+from widemargin.runtime.compiler import brief, helper, larger, reduction
 from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LOW, extremes
 
 Distances = NDArray[np.float32]
 RISING, FALLING, EITHER, APART = range(4)
+EVEN_SHARE = 0.93
 _ONE, _OUT_OF_PLAY = np.float32(1), np.float32(np.inf)
 _NEAREST, _FARTHEST = -24.0, 40.0  # the powers of two between which a threshold is sought
 
 
-@compiled
+@brief
 def survey(table: Floats, distances: Distances) -> tuple[float, float, int, int, int]:
     """Fill in the first three distances, and return the fields of a `rows.Survey`."""
     top, bottom = extremes(table)
@@ -59,13 +60,13 @@ def _measure_from(
         distances[t] = distance if beta[t] != bound[t] else _OUT_OF_PLAY
 
 
-@compiled
+@brief
 def choose_block(
-    table: Floats, distances: Distances, ties: Floats, local: int, even: float, chosen: Indices
+    table: Floats, distances: Distances, ties: Floats, local: int, evenly: bool, chosen: Indices
 ) -> int:
-    """Choose `local` variables by their `ties`, then the worst of each direction. Return how many.
+    """Choose `local` variables by their `ties`, any sample, then the worst of each direction.
 
-    With no ties given, the local ones are the free ones.
+    With no ties given, the local ones are the free ones. Returns how many are chosen.
     """
     low, high, beta = table[LOW], table[HIGH], table[BETA]
     either, apart = distances[EITHER], distances[APART]
@@ -82,12 +83,12 @@ def choose_block(
         for t in range(len(beta)):
             chosen[count] = t
             count += (low[t] < beta[t]) & (beta[t] < high[t]) & (count < local)
-    if even > 0:
+    if evenly:
         for t in range(len(beta)):
             apart[t] = _ONE if either[t] < _ONE else _OUT_OF_PLAY
         for k in range(count):
             apart[chosen[k]] = _OUT_OF_PLAY
-        count += take_nearest(apart, chosen[count : count + int(even * (len(chosen) - count))])
+        count += take_nearest(apart, chosen[count : count + int(EVEN_SHARE * (len(chosen) - count))])
     for direction in range(2):
         for k in range(count):
             distances[direction, chosen[k]] = _OUT_OF_PLAY
@@ -96,7 +97,7 @@ def choose_block(
     return count
 
 
-@compiled
+@brief
 def take_nearest(distances: Distances, chosen: Indices) -> int:
     """Fill `chosen` with the positions of the smallest distances, in order. Return how many.
 

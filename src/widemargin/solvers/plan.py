@@ -1,0 +1,52 @@
+"""How many variables each of the driver's moves takes, and how far it solves them.
+
+These numbers affect only speed. They come from a random search over real and generated problems,
+in which moving any one of them by half changed the total time by a few percent.
+"""
+
+from typing import NamedTuple
+
+from widemargin.solvers.rows import Survey
+
+SMALLEST_BLOCK, LARGEST_BLOCK = 256, 768  # about what L2 holds, in float32
+WORTH_SHRINKING = 2500  # variables
+
+
+class Move(NamedTuple):
+    size: int
+    goal: float  # the spread to reach among its variables
+    evenly: bool  # whether to sample the violators, or take the worst
+
+
+def target(survey: Survey, goal: float, exact: bool, circling: bool) -> float:
+    """The spread below which a search would only be fitting rounding errors.
+
+    Error bounds are for the worst case. Real errors are some 30 times smaller in float64, and
+    1000 times in float32, whose bounds also pile up over many products.
+    """
+    if exact:
+        return max(goal, survey.noise * (0.5 if circling else 0.03))
+    likely_error = 0.001 * survey.noise
+    return likely_error if likely_error > 2 * goal else goal
+
+
+def block(variables: int, survey: Survey, target: float) -> Move:
+    size = min(SMALLEST_BLOCK + survey.free // 64 * 64, LARGEST_BLOCK)
+    if size >= variables:
+        return Move(variables, 0.9 * target, evenly=False)
+    # The worst of many violators lie together, and a few steps mend them all. A sample does not.
+    crowded = survey.violators - survey.free > 1.5 * size
+    return Move(size, max(0.7 * target, (0.15 if crowded else 0.04) * survey.spread), crowded)
+
+
+def shrink(variables: int, survey: Survey, target: float) -> Move | None:
+    """None if shrinking would not pay."""
+    if variables < WORTH_SHRINKING:
+        return None
+    if survey.support == 0:  # no margin is known yet: learn it roughly from a sample
+        return Move(int(0.3 * variables), max(target, 0.5 * survey.spread), evenly=True)
+    if survey.violators + 64 > variables // 4:
+        return None
+    # Rows set aside will change the answer, so far from the target a rough one is enough.
+    goal = 0.07 * survey.spread if survey.spread > 1500 * target else target
+    return Move(max(variables // 20, int(1.4 * survey.violators) + 128), goal, evenly=False)
