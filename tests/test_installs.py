@@ -22,7 +22,7 @@ FITS = """
 
     scores = []
     for kernel, rows, features in [
-        ("rbf", 3000, 5), ("rbf", 1200, 140), ("poly", 1200, 5), ("sigmoid", 100, 5), ("rbf", 300, 9)
+        ("rbf", 4500, 5), ("rbf", 1200, 140), ("poly", 1200, 5), ("sigmoid", 99, 5), ("rbf", 99, 9)
     ]:
         X, y = overlapping(rows, features, classes=3)
         model = SVC(kernel=kernel, gamma=0.3 / features, tol=1e-8, n_jobs=1).fit(X, y)
@@ -82,7 +82,10 @@ def test_a_read_only_install_with_no_writable_cache(tmp_path):
     package = tmp_path / "site" / "widemargin"
     source = Path(widemargin.__file__).parent
     shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in tmp_path / "home", *(init.parent / "__pycache__" for init in package.rglob("__init__.py")):
+    for blocked in (
+        tmp_path / "home",
+        *(init.parent / "__pycache__" for init in package.rglob("__init__.py")),
+    ):
         blocked.touch()
     before = sorted(tmp_path.rglob("*"))
     program = """

@@ -61,14 +61,23 @@ def test_sigmoid_scores():
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
 
 
-@pytest.mark.parametrize(("gamma", "X", "expected"), [("auto", np.eye(4), 0.25), ("scale", np.full((4, 3), 0.1), 1)])
+@pytest.mark.parametrize(
+    ("gamma", "X", "expected"), [("auto", np.eye(4), 0.25), ("scale", np.full((4, 3), 0.1), 1)]
+)
 def test_gamma(gamma, X, expected):
     assert SVC(gamma=gamma).fit(X, [0, 0, 1, 1]).gamma_ == expected
 
 
 @pytest.mark.parametrize(
     "convert",
-    [np.asfortranarray, np.ndarray.tolist, pd.DataFrame, np.float32, np.int64, lambda X: X.astype(">f8")],
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        pd.DataFrame,
+        np.float32,
+        np.int64,
+        lambda X: X.astype(">f8"),
+    ],
 )
 def test_containers_give_the_same_model(convert):
     X, y = overlapping(60)

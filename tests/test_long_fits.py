@@ -35,7 +35,7 @@ def test_long_work_comes_back_to_python_in_slices():
     slices = []
 
     def task(tickets):
-        _, origin, end, _ = tickets
+        _, origin, end, _, _ = tickets
         slices.append((-origin, end))
 
     with threads.Team(1) as team:

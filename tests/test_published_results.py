@@ -1,4 +1,4 @@
-"""The svmguide1 results in Hsu, Chang and Lin's "A Practical Guide to Support Vector Classification".
+"""The svmguide1 results in Hsu, Chang and Lin's practical guide.
 
 The data is not part of the project. Set WIDEMARGIN_DATA to the benchmark's data folder to run this.
 """

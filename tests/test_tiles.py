@@ -8,7 +8,8 @@ from benchmarks.reference import kernel_matrix
 from widemargin import SVC
 from widemargin.kernels.cache import LineCache
 from widemargin.kernels.definitions import KINDS, Kernel
-from widemargin.kernels.dense import DenseOperator, Packer
+from widemargin.kernels.dense import DenseOperator
+from widemargin.kernels.packing import Packer
 from widemargin.kernels.points import Points, centre_for, find_copies
 from widemargin.runtime.arrays import DOUBLE, SINGLE
 from widemargin.runtime.simd import vector_bytes
@@ -45,7 +46,9 @@ def test_values_and_error_bounds(kind, features, size):
     assert_allclose(sums[:2], expected[:2], atol=1e-13 * mass.max())
     assert_allclose(resolution[:2], 8 * np.finfo(float).eps * mass[:2], rtol=1e-9, atol=1e-200)
 
-    sums, errors = product(operator_and_matrix(kind, X, size / features, SINGLE)[0], rows, ids, weights)
+    sums, errors = product(
+        operator_and_matrix(kind, X, size / features, SINGLE)[0], rows, ids, weights
+    )
     assert (np.abs(sums - expected) <= errors).all()
     assert errors.max() < 0.01 * mass.max()
 
@@ -56,7 +59,9 @@ def test_elementary_functions(precision, units, kind, function):
     """With all points at the origin, a kernel's argument is the sum of two terms."""
     arguments = -np.geomspace(1e-9, 55, 4000).astype(precision)
     ids = np.arange(4001)
-    packer = Packer(Kernel(KINDS[kind], 1.0, 3, 0.0), Points(np.zeros((4001, 1)), ids, np.zeros(1)), precision)
+    packer = Packer(
+        Kernel(KINDS[kind], 1.0, 3, 0.0), Points(np.zeros((4001, 1)), ids, np.zeros(1)), precision
+    )
     packer._source[-1][:-1] = arguments
     values, _ = product(DenseOperator(packer, Team(1)), ids[:-1], ids[-1:], np.ones((1, 1)))
     assert_allclose(values[0], function(arguments.astype(float)), rtol=units)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 
 from widemargin.kernels.definitions import KINDS, Kernel
 from widemargin.kernels.points import variance
@@ -41,6 +41,16 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             None,
         ],
     }
+
+    def _validate_params(self) -> None:
+        """As in scikit-learn, but skipping defaults: checking them takes as long as a small fit."""
+        defaults = type(self).__init__.__kwdefaults__ or {}
+        changed = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in defaults or value is not defaults[name]
+        }
+        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
 
     def _kernel_for(self, X: Floats, weights: Floats) -> Kernel:
         """The kernel, with gamma learned from these weighted rows if it is to be."""

@@ -202,8 +202,10 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         with Team(self.n_jobs) as team:
             if self.break_ties and len(self.classes_) > 2:
-                return self.classes_.take(self._scorer.class_scores(X, team).argmax(axis=1))
-            return self.classes_.take(self._scorer.winners(X, team))
+                winners = self._scorer.class_scores(X, team).argmax(axis=1)
+            else:
+                winners = self._scorer.winners(X, team)
+        return np.asarray(self.classes_).take(winners)
 
     def _checked(self, X: ArrayLike) -> Floats:
         if not hasattr(self, "_scorer"):

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.kernels.dense import READING_COST, DenseOperator, Panels
+from widemargin.kernels.dense import READING_COST, DenseOperator
+from widemargin.kernels.packing import Panels
 from widemargin.kernels.tiles import STREAMS
 from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief, compiled
+from widemargin.runtime.simd import new_lines
 
 WORTH_KEEPING = 8 * READING_COST  # the cost of an entry from which on lines are kept
 LEAST_SHARE = 0.25  # of the columns; a cache with room for fewer would thrash
@@ -31,7 +33,7 @@ class LineCache:
         affordable = budget / (len(ids) * operator.columns.precision.itemsize)
         # Whole groups of streams, so that sums are taken in the same order at any capacity.
         capacity = max(1, int(min(affordable, points + STREAMS)) // STREAMS) * STREAMS
-        self._lines = operator.new_lines(capacity, len(ids))
+        self._lines = new_lines(capacity, len(ids), operator.columns.precision)
         self.slot_of, self._row_of = np.full((2, points + 1), ABSENT, np.int32)
         self._row_of[ids] = np.arange(len(ids))
         self._holder = np.full(capacity, points)  # that extra id holds the empty slots
@@ -101,7 +103,7 @@ class CachingOperator:
             if 4 * len(new) > 3 * len(ids):
                 block = None
             else:
-                block = self._operator.new_lines(len(ids), len(ids))
+                block = new_lines(len(ids), len(ids), self._operator.columns.precision)
                 block[:, len(ids) :] = 0
                 for part in among.parts:
                     part.copy_to(block, ids, held)

@@ -23,7 +23,7 @@ KINDS = {"linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID, "rbf": RBF}
 
 @inlined
 def formula(xp: Any, kind: int, degree: int, argument: Any) -> Any:
-    """The kernel's value. `xp` is the module of functions that suits the argument, such as NumPy."""
+    """The kernel's value. `xp` is a module of functions for the argument, such as NumPy."""
     if kind == RBF:
         return xp.exp2(argument)
     if kind == POLY:

@@ -6,8 +6,9 @@ import numpy as np
 
 from widemargin.kernels.cache import CachingOperator
 from widemargin.kernels.definitions import Kernel
-from widemargin.kernels.dense import DenseOperator, Packer
+from widemargin.kernels.dense import DenseOperator
 from widemargin.kernels.operator import Operator, Operators
+from widemargin.kernels.packing import Packer
 from widemargin.kernels.points import Points
 from widemargin.kernels.rounding import COMFORTABLE
 from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices

@@ -43,7 +43,7 @@ def variance(X: Floats, weights: Floats) -> float:
     if abs(mean[0] - first) <= 1e-9 * abs(first) and (X[index] == first).all():
         return 0.0  # exactly, where rounding in the mean would leave a trace
     spread = Points(X, index, mean).squared_norms * (weights / weights.sum())
-    return float(spread.sum()) / X.shape[1]
+    return float(spread.sum() / X.shape[1])
 
 
 def find_copies(X: Floats, index: Indices, labels: Indices) -> tuple[Indices, Indices]:

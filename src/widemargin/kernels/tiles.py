@@ -1,8 +1,7 @@
 """Kernel values from dense points, one register tile at a time.
 
-Points are packed in groups, feature by feature, as packed[group, feature, member], with each
-point's term as one last feature. Rows come in panels of one vector and columns in strips of
-STRIP. A panel times a strip is a tile, which lives in registers.
+Rows come in panels of one vector and columns in strips of STRIP, as `packing.py` lays them out.
+A panel times a strip is a tile, which lives in registers.
 
 Kernel values are laid out as lines[column, row]: a line is one column over all the rows.
 A unit of work, for sharing among threads, is `span` panels.
@@ -13,20 +12,34 @@ from typing import Any
 import numpy as np
 
 from widemargin.kernels.definitions import formula
-from widemargin.kernels.registers import RUN, STRIP, convert_run, add_products, add_squared_gaps, add_stored, store_tile, zero_tile
+from widemargin.kernels.registers import (
+    STRIP,
+    add_products,
+    add_squared_gaps,
+    add_stored,
+    store_tile,
+    zero_tile,
+)
 from widemargin.runtime import vector_math
 from widemargin.runtime.arrays import Floats, Indices, Reals
-from widemargin.runtime.compiler import brief, compiled, helper, inlined, reduction
-from widemargin.runtime.simd import LANES, fma, full, lanes, load, load_column, magnitude, stack_array, store
-from widemargin.runtime.tickets import Tickets, claim, finish_and_claim
+from widemargin.runtime.compiler import compiled, helper, reduction
+from widemargin.runtime.simd import (
+    LANES,
+    fma,
+    full,
+    lanes,
+    load,
+    magnitude,
+    stack_array,
+    store,
+)
+from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 
 CHUNK = 20 * STRIP  # columns whose values for one panel wait in L1 to be summed
 GROUP = 10  # columns summed first among themselves, which keeps the rounding bound small
 STREAMS = 20  # stored lines read side by side: about what hardware prefetchers follow
 DEPTH = 128  # features at a time, so that this part of a panel stays in L1
 
-# X, index, centre, stretch, terms: the point with id i is stretch * (X[index[i]] - centre).
-Source = tuple[Floats, Indices, Floats, float, Floats]
 # The kernel's kind and degree, and a distance scale. If that is not zero, the argument is
 # distance_scale |x - z|^2, summed from differences.
 Recipe = tuple[int, int, float]
@@ -35,47 +48,7 @@ Bound = tuple[Floats, Floats, float, float]
 
 _chunk_of_lines = stack_array(CHUNK, LANES)
 _chunk_of_weights = stack_array(2, CHUNK)
-_part_of_panel = stack_array(LANES, DEPTH + 8)
 _two_vectors = stack_array(2, LANES)
-
-
-@brief
-def pack_columns(source: Source, ids: Indices, columns: Reals) -> None:
-    """columns[j] = point ids[j] and its term. The last point is repeated to fill `columns`."""
-    X, index, centre, stretch, terms = source
-    for j in range(len(columns)):
-        point = ids[min(j, len(ids) - 1)]
-        _convert(X[index[point]], centre, stretch, columns[j])
-        columns[j, len(centre)] = terms[point]
-
-
-@compiled
-def pack_panels(tickets: Tickets, span: int, source: Source, ids: Indices, panels: Reals) -> None:
-    """The same, transposed a vector at a time."""
-    X, index, centre, stretch, terms = source
-    members = _part_of_panel(panels)
-    unit = claim(tickets)
-    while unit >= 0:
-        for p in range(unit * span, min(unit * span + span, len(panels))):
-            for first in range(0, len(centre), DEPTH):
-                shift = centre[first : first + DEPTH]
-                for lane in range(lanes(panels)):
-                    point = ids[min(p * lanes(panels) + lane, len(ids) - 1)]
-                    _convert(X[index[point], first:], shift, stretch, members[lane])
-                    panels[p, len(centre), lane] = terms[point]
-                for k in range(len(shift)):
-                    store(panels, (p, first + k, 0), load_column(members, k))
-        unit = finish_and_claim(tickets)
-
-
-@inlined
-def _convert(point: Floats, centre: Floats, stretch: float, target: Reals) -> None:
-    if len(centre) < RUN:
-        for k in range(len(centre)):
-            target[k] = stretch * (point[k] - centre[k])
-    else:
-        for k in range(0, len(centre), RUN):
-            convert_run(target, point, centre, stretch, min(k, len(centre) - RUN))
 
 
 @compiled
@@ -92,11 +65,11 @@ def fill_lines(
     """lines[slots[j]] = K(rows, column j). Here a unit is `span` panels by `chunk` columns."""
     values = _chunk_of_lines(panels)
     chunks = (len(slots) + chunk - 1) // chunk
-    unit = claim(tickets)
+    unit = start(tickets)
     while unit >= 0:
-        first, start = unit % chunks * chunk, unit // chunks * span
+        first, panel = unit % chunks * chunk, unit // chunks * span
         count = min(chunk, len(slots) - first)
-        for p in range(start, min(start + span, len(panels))):
+        for p in range(panel, min(panel + span, len(panels))):
             _evaluate(recipe, panels[p], columns[first:], count, values)
             for j in range(count):
                 store(lines, (slots[first + j], p * lanes(panels)), load(values, (j, 0)))
@@ -118,7 +91,7 @@ def add_product(
 ) -> None:
     """sums += weights @ K(columns, rows), with no kernel value written beyond L1."""
     values = _chunk_of_lines(panels)
-    unit = claim(tickets)
+    unit = start(tickets)
     while unit >= 0:
         for first in range(0, weights.shape[1], CHUNK):
             slots = in_order[: weights.shape[1] - first]
@@ -142,11 +115,13 @@ def add_lines(
 ) -> None:
     """sums += weights @ lines[slots]."""
     length = span * lanes(lines)
-    unit = claim(tickets)
+    unit = start(tickets)
     while unit >= 0:
         for first in range(0, len(slots), STREAMS):
             some = slots[first : first + STREAMS]
-            for row in range(unit * length, min(unit * length + length, sums.shape[1]), lanes(lines)):
+            for row in range(
+                unit * length, min(unit * length + length, sums.shape[1]), lanes(lines)
+            ):
                 _accumulate(lines, some, row, weights, first, bound, row, sums, errors)
         unit = finish_and_claim(tickets)
 

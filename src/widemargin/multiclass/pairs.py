@@ -21,7 +21,7 @@ class Pairs(NamedTuple):
 @lru_cache(maxsize=4)
 def pairs_of(class_count: int) -> Pairs:
     classes = np.column_stack(np.triu_indices(class_count, 1))
-    slots = classes[:, ::-1] - [1, 0]
+    slots = classes[:, ::-1] - np.array([1, 0], np.intp)
     of_class = np.empty((class_count, class_count - 1), np.intp)
     of_class[classes, slots] = np.arange(len(classes))[:, None]
     return Pairs(classes, slots, of_class)

@@ -1,4 +1,4 @@
-"""The distinct training rows, sorted by class. Copies of a row become one row of their total weight."""
+"""The distinct training rows, by class. Copies of a row become one row of their total weight."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class DistinctRows:
                 "Invalid input - all samples with positive weights belong to the same class. "
                 "A row's weight is the product of C, sample_weight and class_weight."
             )
-        self.penalties = np.bincount(self._groups, penalties)[self._order]
+        self.penalties = np.bincount(self._groups, penalties)[self._order].astype(np.float64)
 
     def support(self, coefficients: Floats) -> tuple[Indices, Floats]:
         """The support vectors' positions in X, by class, and their shares of the coefficients."""
@@ -55,7 +55,7 @@ class DistinctRows:
 def _share_out(
     left: Floats, penalties: Floats, columns: Indices, own_penalties: Floats, shares: Floats
 ) -> None:
-    """Fill the copies to their bounds one by one, so that as few as possible are support vectors."""
+    """Fill the copies to their bounds one by one, so that few are support vectors."""
     for r in range(len(left)):
         for t in range(len(columns)):
             total, bound = left[r, columns[t]], own_penalties[t]

@@ -13,7 +13,9 @@ GROUP_ROWS, GROUP_CLASSES = 384, 32  # two groups' kernel matrix serves all the 
 WORTH_A_TEAM = 2000  # rows in one pair
 
 
-def run_pairs(run: Callable[[Indices], None], sizes: Indices, entry_cost: float, team: Team) -> None:
+def run_pairs(
+    run: Callable[[Indices], None], sizes: Indices, entry_cost: float, team: Team
+) -> None:
     """Call `run` with each large pair alone and the small ones in batches, given the class sizes.
 
     Pairs with an empty class are left out.

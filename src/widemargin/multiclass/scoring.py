@@ -2,34 +2,28 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from widemargin.kernels.definitions import Kernel
-from widemargin.kernels.dense import DenseOperator, Packer, Panels
+from widemargin.kernels.dense import FUNCTION_COST, DenseOperator
+from widemargin.kernels.packing import Packer, Panels
 from widemargin.kernels.points import Points, centre_for, find_copies
 from widemargin.kernels.rounding import COMFORTABLE
 from widemargin.multiclass import votes
+from widemargin.multiclass.expansion import Expansion
 from widemargin.multiclass.pairs import pairs_of
 from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
+from widemargin.runtime.simd import MAX_LANES, new_lines
 from widemargin.runtime.threads import WORTH_SHARING, WORTH_STARTING, Team
+
+Value = TypeVar("Value", np.float64, np.intp)
 
 FEW_ROWS = 10  # too few to fill a vector: the support vectors take the lanes instead
 CHUNK_ROWS = 4096
-CHUNK_NUMBERS = 1 << 20  # a chunk's scores or features, to bound memory
+CHUNK_NUMBERS = 1 << 19  # a chunk's scores or features, to bound memory
 UNDERFLOW = 1e-18  # more than float32 can lose of a score by underflow
-
-
-class Expansion(NamedTuple):
-    """A fitted model, laid out as scikit-learn publishes it."""
-
-    kernel: Kernel
-    support_vectors: Floats
-    counts: Indices  # of support vectors, by class
-    coefficients: Floats
-    intercepts: Floats
-    normals: Floats | None  # each pair's w, for the linear kernel
 
 
 class _Support(NamedTuple):
@@ -51,7 +45,7 @@ class Scorer:
 
     def pair_scores(self, X: Floats, team: Team) -> Floats:
         """[row, pair], in float64."""
-        return self._in_chunks(X, team, lambda rows: self._exact_scores(X, rows, team).T)
+        return self._in_chunks(lambda rows: self._exact_scores(X, rows, team).T, len(X), team)
 
     def class_scores(self, X: Floats, team: Team) -> Floats:
         """[row, class], in float64."""
@@ -59,7 +53,7 @@ class Scorer:
         def score(rows: Indices) -> Floats:
             return votes.one_against_rest(self._exact_scores(X, rows, team), self._class_count).T
 
-        return self._in_chunks(X, team, score)
+        return self._in_chunks(score, len(X), team)
 
     def winners(self, X: Floats, team: Team) -> Indices:
         """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""
@@ -69,13 +63,15 @@ class Scorer:
 
         def quickly(rows: Indices) -> Indices:
             scores, errors = self._products(X, rows, self._single, team)
-            best, sure = votes.sure_winners(scores, errors + UNDERFLOW, self._class_count)
-            if not sure.all():
-                best[~sure] = exactly(rows[~sure])
-            return best
+            return votes.sure_winners(scores, errors + UNDERFLOW, self._class_count)
 
-        worth_it = len(X) > FEW_ROWS and self._work(X) > 4 * WORTH_SHARING and self._suits_single
-        return self._in_chunks(X, team, quickly if worth_it else exactly)
+        if len(X) <= FEW_ROWS or self._work(len(X)) < 4 * WORTH_SHARING or not self._suits_single:
+            return self._in_chunks(exactly, len(X), team)
+        best = self._in_chunks(quickly, len(X), team)
+        unsure = (best == votes.UNSURE).nonzero()[0]
+        if len(unsure):
+            best[unsure] = self._in_chunks(lambda some: exactly(unsure[some]), len(unsure), team)
+        return best
 
     def dual_objectives(self, n_jobs: int | None) -> Floats:
         """Each pair's sum(alpha) - |w|^2 / 2, with |w|^2 = sum(beta (f - b)) over its support."""
@@ -93,25 +89,28 @@ class Scorer:
             squared_norms = (normals * normals).sum(axis=1)
         else:
             with Team(n_jobs) as team:
-                squared_norms = by_pair(coefficients.T * self._in_chunks(vectors, team, own_scores))
-        return by_pair(np.abs(coefficients.T)) - squared_norms / 2
+                squared_norms = by_pair(
+                    coefficients.T * self._in_chunks(own_scores, len(vectors), team)
+                )
+        duals: Floats = by_pair(np.abs(coefficients.T)) - squared_norms / 2
+        return duals
 
-    def _work(self, X: Floats) -> float:
-        _, support_vectors, _, _, _, normals = self.expansion
+    def _work(self, rows: int) -> float:
+        _, vectors, _, _, _, normals = self.expansion
         if normals is not None:
             return 0.0  # BLAS brings its own threads
-        return len(X) * len(support_vectors) * (X.shape[1] + 16.0 + self._class_count)
+        return rows * len(vectors) * float(vectors.shape[1] + FUNCTION_COST)
 
-    def _in_chunks(self, X: Floats, team: Team, function: Callable[[Indices], Any]) -> Any:
-        """Apply a function of row numbers. Chunks do not depend on the number of threads."""
-        width = max(X.shape[1], len(self.expansion.intercepts))
-        size = max(1, min(CHUNK_ROWS, CHUNK_NUMBERS // width, max(512, len(X) // 8)) // 64) * 64
-        if width * size > 4 * CHUNK_NUMBERS:
-            size = max(1, 4 * CHUNK_NUMBERS // width)
-        if len(X) <= size:
-            return function(np.arange(len(X)))
-        chunks = [np.arange(first, min(first + size, len(X))) for first in range(0, len(X), size)]
-        if self._work(X) > WORTH_STARTING and len(chunks) >= 2 * team.size:
+    def _in_chunks(
+        self, function: Callable[[Indices], NDArray[Value]], count: int, team: Team
+    ) -> NDArray[Value]:
+        """Apply a function to the row numbers below `count`, in bounded memory."""
+        width = max(self.expansion.support_vectors.shape[1], len(self.expansion.intercepts))
+        size = max(FEW_ROWS, min(CHUNK_ROWS, CHUNK_NUMBERS // width) // MAX_LANES * MAX_LANES)
+        if count <= size:
+            return function(np.arange(count))
+        chunks = [np.arange(first, min(first + size, count)) for first in range(0, count, size)]
+        if self._work(count) > WORTH_STARTING and len(chunks) >= 3 * team.size:
             return np.concatenate(team.map(function, chunks))
         return np.concatenate([function(rows) for rows in chunks])
 
@@ -120,7 +119,7 @@ class Scorer:
         _, support_vectors, _, _, intercepts, normals = self.expansion
         with np.errstate(all="ignore"):
             if normals is not None:
-                scores = normals @ X[rows[0] : rows[-1] + 1].T + intercepts[:, None]
+                scores = normals @ X[rows].T + intercepts[:, None]
             elif len(support_vectors) == 0:
                 scores = intercepts[:, None].repeat(len(rows), axis=1)
             elif len(rows) <= FEW_ROWS:
@@ -145,7 +144,7 @@ class Scorer:
 
     def _few_scores(self, X: Floats, rows: Indices, team: Team) -> Floats:
         operator, ids = DenseOperator(self._packer(X, rows, DOUBLE), team), np.arange(len(rows))
-        lines = operator.new_lines(len(rows), len(self._support_panels.reach))
+        lines = new_lines(len(rows), len(self._support_panels.reach), DOUBLE)
         operator.fill(self._support_panels, ids, ids, lines)
         scores = self.expansion.intercepts[:, None].repeat(len(rows), axis=1)
         for pairs, ids, coefficients in self._support.classes:
@@ -169,7 +168,9 @@ class Scorer:
             starts = labels[index].searchsorted(np.arange(len(counts) + 1))
             ranges = map(np.arange, starts[:-1], starts[1:])
             members = list(zip(pairs_of(len(counts)).of_class, ranges, strict=True))
-        classes = [(pairs, ids, coefficients.take(ids, axis=1)) for pairs, ids in members if len(ids)]
+        classes = [
+            (pairs, ids, coefficients.take(ids, axis=1)) for pairs, ids in members if len(ids)
+        ]
         return _Support(Points(vectors, index, centre_for(kernel, vectors, index)), classes)
 
     @cached_property
@@ -189,15 +190,3 @@ class Scorer:
     def _support_panels(self) -> Panels:
         with Team(1) as alone:
             return self._double.panels(np.arange(len(self._support.points.index)), alone)
-
-
-def linear_normals(
-    vectors: Floats, counts: Indices, coefficients: Floats, centre: Floats
-) -> Floats:
-    """Each pair's w. Its coefficients sum to zero, so centring changes only the rounding."""
-    of_class = pairs_of(len(counts)).of_class
-    normals = np.zeros((of_class.size // 2, vectors.shape[1]))
-    ends = counts.cumsum()
-    for pairs, first, end in zip(of_class, ends - counts, ends, strict=True):
-        normals[pairs] += np.einsum("pj,jk->pk", coefficients[:, first:end], vectors[first:end] - centre)
-    return normals

@@ -10,10 +10,11 @@ from widemargin.kernels.definitions import LINEAR, Kernel
 from widemargin.kernels.factory import training_operators
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.points import Points, centre_for
+from widemargin.multiclass.expansion import Expansion, linear_normals
 from widemargin.multiclass.pairs import pairs_of
 from widemargin.multiclass.rows import DistinctRows
 from widemargin.multiclass.schedule import run_pairs
-from widemargin.multiclass.scoring import Expansion, Scorer, linear_normals
+from widemargin.multiclass.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team
 from widemargin.solvers.batch import SMALL, solve_batch
@@ -44,7 +45,9 @@ def train(
     control.report(f"{len(rows.index):,} distinct rows, {len(pairs.sizes)} classes")
     searching = 2 * pairs.sizes.max() > SMALL
     pairs.solve(
-        training_operators(kernel, points, rows.starts, rows.penalties, searching, cache_bytes, team),
+        training_operators(
+            kernel, points, rows.starts, rows.penalties, searching, cache_bytes, team
+        ),
         team,
     )
     support, coefficients = rows.support(pairs.coefficients)
@@ -94,9 +97,9 @@ class _Pairs:
             self._drive(job[0], problems, operators)
         else:
             starts = np.concatenate(([0], ends[1::2]))
-            found, steps = solve_batch(problems, starts, operators.exact, self._control)
+            found, steps, unfinished = solve_batch(problems, starts, operators.exact, self._control)
             self.measures[:, job], self.steps[job] = found, steps
-            for k in (~Measures(*found).settled(self._control.tol)).nonzero()[0]:
+            for k in unfinished.nonzero()[0]:
                 part = slice(starts[k], starts[k + 1])
                 problem = Problem(ids[part], problems.table[:, part].copy())
                 self._drive(job[k], problem, Operators(operators.exact, operators.exact))

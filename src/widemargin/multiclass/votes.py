@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.multiclass.pairs import pairs_of
-from widemargin.runtime.arrays import Floats, Indices, Mask
+from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled
+
+UNSURE = -1
 
 
 class Tally(NamedTuple):
@@ -21,28 +23,29 @@ class Tally(NamedTuple):
 def winners(scores: Floats, class_count: int) -> Indices:
     """The class with the most votes; the lowest, if tied. A zero votes for its second class."""
     if class_count == 2:
-        return (scores[0] > 0).astype(np.intp)  # with two classes, positive favours the second
+        return np.where(scores[0] > 0, 1, 0)  # with two classes, positive favours the second
     tally = _tally(scores, np.zeros_like(scores), class_count)
     best: Indices = (tally.wins + tally.open_as_second).argmax(axis=0)
     return best
 
 
-def sure_winners(scores: Floats, errors: Floats, class_count: int) -> tuple[Indices, Mask]:
-    """As `winners`, for scores with errors. Also tells where no error could change the result."""
+def sure_winners(scores: Floats, errors: Floats, class_count: int) -> Indices:
+    """As `winners`, for scores with errors. UNSURE where the errors could change the result."""
     if class_count == 2:
-        return winners(scores, 2), np.abs(scores[0]) > errors[0]
+        return np.where(np.abs(scores[0]) > errors[0], winners(scores, 2), UNSURE)
     tally = _tally(scores, errors, class_count)
     best = tally.wins.argmax(axis=0)
     possible = tally.wins + tally.open_as_first + tally.open_as_second
     possible[best, np.arange(len(best))] = -1
-    return best, tally.wins.max(axis=0) > possible.max(axis=0)
+    return np.where(tally.wins.max(axis=0) > possible.max(axis=0), best, UNSURE)
 
 
 def one_against_rest(scores: Floats, class_count: int) -> Floats:
     """scikit-learn's "ovr" values: the votes, plus a confidence squeezed within +-1/3."""
     tally = _tally(scores, np.zeros_like(scores), class_count)
     squeezed = tally.confidence / (3 * (np.abs(tally.confidence) + 1))
-    return tally.wins + tally.open_as_first + squeezed
+    values: Floats = tally.wins + tally.open_as_first + squeezed
+    return values
 
 
 def _tally(scores: Floats, errors: Floats, class_count: int) -> Tally:
@@ -57,7 +60,11 @@ def _count(scores: Floats, errors: Floats, classes: Indices, totals: Floats) -> 
         score, error = scores[pair], errors[pair]
         for side in range(2):
             label, sign = classes[pair, side], 1.0 - 2 * side
-            wins, still_open, confidence = totals[0, label], totals[1 + side, label], totals[3, label]
+            wins, still_open, confidence = (
+                totals[0, label],
+                totals[1 + side, label],
+                totals[3, label],
+            )
             for t in range(len(score)):
                 wins[t] += sign * score[t] > error[t]
                 still_open[t] += not abs(score[t]) > error[t]

@@ -33,17 +33,17 @@ def brief(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Make a plain function callable from compiled code too."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
     """A helper that is always merged into its caller, so that vectors stay in registers."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def reduction(function: Function) -> Function:
     """A helper whose sums and maxima may be reordered. It must never meet a NaN."""
-    return cast(Function, register_jitable(fastmath=_REORDER, **_OPTIONS)(function))
+    return register_jitable(fastmath=_REORDER, **_OPTIONS)(function)
 
 
 def _compile(function: Function, nogil: bool) -> Function:
@@ -67,7 +67,7 @@ def _define_larger(typing: Any, a: Any, b: Any) -> Any:
 
 
 # The larger of two floats. A loop over this vectorises, where one over `max` does not.
-larger: Callable[[float, float], float] = intrinsic(_define_larger)
+larger: Any = intrinsic(_define_larger)
 
 
 @cache

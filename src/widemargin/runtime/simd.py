@@ -17,7 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from widemargin.runtime.arrays import CACHE_LINE
+from widemargin.runtime.arrays import CACHE_LINE, Precision, Reals, aligned
 
 
 def vector_bytes(features: str) -> int:
@@ -37,6 +37,13 @@ LANES = -1
 TAG_BITS = 10
 
 
+def new_lines(count: int, length: int, precision: Precision) -> Reals:
+    """Room for lines of whole vectors, and a bit more, lest they all share a few sets of L1."""
+    size = length * precision.itemsize
+    size += -size % VECTOR_BYTES + CACHE_LINE
+    return aligned((count, size // precision.itemsize), precision)
+
+
 class Vector(types.Type):
     """The Numba type of VECTOR_BYTES of float32 or float64."""
 
@@ -53,7 +60,7 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, vector.floats)
+        super().__init__(manager, vector, vector.floats)  # type: ignore[no-untyped-call]
 
 
 class Emitter:
@@ -102,8 +109,13 @@ class Emitter:
     def element(self, operand: int, array: ir.Value, *indices: ir.Value) -> ir.Value:
         """The address of an element of the array that is this operation's `operand`-th operand."""
         context, kind = self.context, self.signature.args[operand]
-        view, check = context.make_array(kind)(context, self.builder, array), context.enable_boundscheck
-        return cgutils.get_item_pointer(context, self.builder, kind, view, indices, boundscheck=check)
+        view, check = (
+            context.make_array(kind)(context, self.builder, array),
+            context.enable_boundscheck,
+        )
+        return cgutils.get_item_pointer(
+            context, self.builder, kind, view, indices, boundscheck=check
+        )
 
     def address(self, array: ir.Value, index: ir.Value) -> ir.Value:
         """The address of the vector at array[index]; these are the first two operands."""
@@ -123,7 +135,7 @@ def vector_of(*kinds: Any) -> Vector:
 def primitive(
     result: Callable[..., Any] = vector_of,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Turn `emit(emitter, *operands)` into a function that compiled code calls as `emit(*operands)`.
+    """Turn `emit(emitter, *operands)` into a function for compiled code: `emit(*operands)`.
 
     `result` maps the Numba types of the operands to that of the result.
     """
@@ -137,11 +149,11 @@ def primitive(
         vars(typer)["pysig"] = inspect.Signature(operands)
         type_callable(emit)(lambda _: typer)
 
-        @lower_builtin(emit, types.VarArg(types.Any))
         def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
             value = emit(Emitter(context, builder, signature), *operands)
             return context.get_dummy_value() if value is None else value
 
+        lower_builtin(emit, types.VarArg(types.Any))(lower)
         return emit
 
     return register
@@ -187,8 +199,8 @@ def stack_array(*shape: int) -> Callable[..., Any]:
             data = e.builder.alloca(e.vector.floats.element, size=math.prod(lengths))
             data.align = CACHE_LINE
         array = e.context.make_array(e.signature.return_type)(e.context, e.builder)
-        sizes = ([cgutils.intp_t(n) for n in numbers] for numbers in (lengths, strides))
-        populate_array(array, data, *sizes, itemsize, meminfo=None)
+        dims, steps = ([cgutils.intp_t(n) for n in numbers] for numbers in (lengths, strides))
+        populate_array(array, data, dims, steps, itemsize, meminfo=None)
         return array._getvalue()
 
     return make

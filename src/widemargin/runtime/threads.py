@@ -16,14 +16,14 @@ from typing import Any, Self, TypeVar
 import joblib
 import numpy as np
 
-from widemargin.runtime.tickets import CLAIMED
+from widemargin.runtime.tickets import ALONE, CLAIMED, HELP, LEAD
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Work is counted in float32 multiply-adds, of which a core does some 1e10 to 1e11 a second.
 WORTH_SHARING = 1e6  # for each helper that is already running
-WORTH_STARTING = 3e7
+WORTH_STARTING = 6e7
 SLICE = 3e9  # the most that one thread does before Python can notice Ctrl-C
 
 
@@ -53,6 +53,7 @@ class Team:
         self._helpers: list[threading.Thread] = []
         self._inbox: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self._board = np.zeros(2, np.intp)
+        self._baton = np.zeros(1, np.intp)
         self._units = 0  # of all the tasks shared so far
         self._work = 0.0
         self._failure: BaseException | None = None
@@ -94,10 +95,10 @@ class Team:
             if helpers:
                 self._units += count
                 tickets = self._board, self._units - count - first, self._units
-                self._post(helpers, task, (*tickets, True), *arguments)
-                task((*tickets, False), *arguments)
+                self._post(helpers, task, (*tickets, HELP, self._baton), *arguments)
+                task((*tickets, LEAD, self._baton), *arguments)
             else:
-                task((np.zeros(2, np.intp), -first, count, False), *arguments)
+                task((np.zeros(2, np.intp), -first, count, ALONE, self._baton), *arguments)
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
         """Run whole jobs, one to a thread. Inside them `share` stays on that thread."""
@@ -127,7 +128,9 @@ class Team:
 
     def _post(self, helpers: int, *call: Any) -> None:
         while len(self._helpers) < helpers:
-            self._helpers.append(threading.Thread(target=self._help, name="widemargin", daemon=True))
+            self._helpers.append(
+                threading.Thread(target=self._help, name="widemargin", daemon=True)
+            )
             self._helpers[-1].start()
         for _ in range(helpers):
             self._inbox.put(call)

@@ -1,14 +1,19 @@
 """Lock-free sharing of numbered units of work among threads that run one compiled function.
 
-    unit = claim(tickets)
+    unit = start(tickets)
     while unit >= 0:
         ...
         unit = finish_and_claim(tickets)
 
-A team has one board, which counts the units claimed and finished over all its tasks. Waking a
-sleeping thread takes longer than many tasks do, so with nothing left to claim nobody sleeps at
-once: the caller spins until the last unit is finished, and a helper until the next task's first
-unit is claimed. The caller is then in compiled code, so the helper finds the GIL free.
+A team has one board, which counts the units claimed and finished over all its tasks.
+
+Waking a sleeping thread takes longer than many tasks do, and a thread that finds the GIL taken
+goes to sleep. So with nothing left to claim, each spins until the GIL is likely to be free:
+
+    LEAD    the caller of a shared task, until the last unit is finished
+    HELP    a helper, until the lead has claimed a unit of the next task
+    ALONE   a thread with a job of its own, until it holds the team's baton, which it passes on
+            whenever it starts a task
 """
 
 import sys
@@ -22,37 +27,46 @@ from numba.extending import intrinsic
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.compiler import helper
 
-# The board; its count at which unit 0 would be; its count at the task's end; whether for a helper.
-Tickets = tuple[Indices, int, int, bool]
+# The board; its count at which unit 0 would be; its count at the task's end; a role; the baton.
+Tickets = tuple[Indices, int, int, int, Indices]
 CLAIMED, FINISHED = range(2)
-_PATIENCE = 3000  # a helper's spins before it sleeps: about a millisecond
+LEAD, HELP, ALONE = range(3)
+_HELPER_SPINS, _BATON_SPINS = 3000, 300  # a spin takes about 0.3 microseconds
 
 
 @helper
-def claim(tickets: Tickets) -> int:
-    """The next unit that no thread has taken. With none left, wait as above and return -1."""
-    board, origin, end, is_helper = tickets
-    count: int = _read(board, CLAIMED)
-    while count < end:
-        if _increment(board, CLAIMED, count):
-            return count - origin
-        count = _read(board, CLAIMED)
-    if is_helper:
-        spins = 0
-        while spins < _PATIENCE and _read(board, CLAIMED) == end:
-            spins += _yield_core()
-    else:
-        while _read(board, FINISHED) < end:
-            _yield_core()
-    return -1
+def start(tickets: Tickets) -> int:
+    """The first unit for this thread, or -1."""
+    if tickets[3] == ALONE:
+        _swap(tickets[4], 0, 1, 0)
+    return _claim(tickets)
 
 
 @helper
 def finish_and_claim(tickets: Tickets) -> int:
-    board = tickets[0]
-    while not _increment(board, FINISHED, _read(board, FINISHED)):
-        pass
-    return claim(tickets)
+    """The next unit for this thread, or -1."""
+    count = _read(tickets[0], FINISHED)
+    while not _swap(tickets[0], FINISHED, count, count + 1):
+        count = _read(tickets[0], FINISHED)
+    return _claim(tickets)
+
+
+@helper
+def _claim(tickets: Tickets) -> int:
+    board, origin, end, role, baton = tickets
+    count: int = _read(board, CLAIMED)
+    while count < end:
+        if _swap(board, CLAIMED, count, count + 1):
+            return count - origin
+        count = _read(board, CLAIMED)
+    spins = 0
+    while (
+        (role == LEAD and _read(board, FINISHED) < end)
+        or (role == HELP and spins < _HELPER_SPINS and _read(board, CLAIMED) == end)
+        or (role == ALONE and spins < _BATON_SPINS and not _swap(baton, 0, 0, 1))
+    ):
+        spins += _yield_core()
+    return -1
 
 
 def _address(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
@@ -67,15 +81,15 @@ def _define_read(typing: Any, board: Any, slot: Any) -> Any:
     return types.intp(board, types.intp), emit
 
 
-def _define_increment(typing: Any, board: Any, slot: Any, expected: Any) -> Any:
-    """Add one if the count is still as expected, and say whether it was."""
+def _define_swap(typing: Any, board: Any, slot: Any, old: Any, new: Any) -> Any:
+    """Write the new value if the old one is still there, and say whether it was."""
 
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        address, old = _address(context, builder, signature, operands), operands[2]
-        outcome = builder.cmpxchg(address, old, builder.add(old, old.type(1)), "seq_cst")
+        address = _address(context, builder, signature, operands)
+        outcome = builder.cmpxchg(address, operands[2], operands[3], "seq_cst")
         return builder.extract_value(outcome, 1)
 
-    return types.boolean(board, types.intp, types.intp), emit
+    return types.boolean(board, types.intp, types.intp, types.intp), emit
 
 
 def _define_yield_core(typing: Any) -> Any:
@@ -91,5 +105,5 @@ def _define_yield_core(typing: Any) -> Any:
 
 
 _read: Any = intrinsic(_define_read)
-_increment: Any = intrinsic(_define_increment)
+_swap: Any = intrinsic(_define_swap)
 _yield_core: Any = intrinsic(_define_yield_core)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.solvers import cholesky
 from widemargin.solvers.cholesky import add_multiple, dot
@@ -43,7 +43,7 @@ def new_basis(size: int) -> Basis:
 
 
 @compiled
-def pivot(block: Floats, table: Floats, basis: Basis, goal: float, budget: float) -> bool:
+def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float) -> bool:
     """Improve table[BETA] and table[GRADIENT] for about `budget` multiply-adds.
 
     Returns True once the spread is within `goal`, or rounding allows no further step.
@@ -74,18 +74,18 @@ def pivot(block: Floats, table: Floats, basis: Basis, goal: float, budget: float
         for k in range(count):
             unevenness = max(unevenness, abs(g[members[k]] - intercept))
         if unevenness > goal / 4 and progress[REFINED] < REFINEMENTS:
+            moving, level, joins = count, 0, False
             progress[REFINED] += 1
-            _step(block, table, basis, count, 0, intercept)
         else:
             rising = top - intercept > intercept - bottom
             if max(top - intercept, intercept - bottom) <= 1.5 * unevenness:
                 return True
             entering = _movable_with(table, top if rising else bottom, 1.0 if rising else -1.0)
-            joins = _append(block, basis, shift, entering)
-            if not _step(block, table, basis, count + 1, count, intercept):
-                return True
-            progress[COUNT] += joins
+            moving, level, joins = count + 1, count, _append(block, basis, shift, entering)
             progress[REFINED] = 0
+        if not _step(block, table, basis, moving, level, intercept) and moving > count:
+            return True
+        progress[COUNT] += joins
         _drop_bounded(table, basis)
     return False
 
@@ -100,7 +100,7 @@ def _movable_with(table: Floats, gradient: float, direction: float) -> int:
 
 
 @helper
-def _append(block: Floats, basis: Basis, shift: float, variable: int) -> bool:
+def _append(block: Reals, basis: Basis, shift: float, variable: int) -> bool:
     """Place a variable after the last member. Return whether it can stay there."""
     factor, members, progress, vectors = basis
     column = vectors[0, : progress[COUNT]]
@@ -113,7 +113,7 @@ def _append(block: Floats, basis: Basis, shift: float, variable: int) -> bool:
 
 @helper
 def _step(
-    block: Floats, table: Floats, basis: Basis, count: int, level: int, intercept: float
+    block: Reals, table: Floats, basis: Basis, count: int, level: int, intercept: float
 ) -> bool:
     """Move the first `count` members, of which the first `level` are taken to have g = intercept.
 
@@ -124,7 +124,7 @@ def _step(
     direction, ones, change = vectors[0, :count], vectors[1, :count], vectors[2, : len(g)]
     for k in range(count):
         direction[k], ones[k] = (g[members[k]] - intercept if k >= level else 0.0), 1.0
-    cholesky.solve_transposed(factor[level:, level:], direction[level:])
+    cholesky.solve_transposed(factor, direction)
     cholesky.solve_transposed(factor, ones)
     add_multiple(direction, -dot(direction, ones) / dot(ones, ones), ones)
     cholesky.solve(factor, direction)
@@ -145,7 +145,9 @@ def _step(
         slope += direction[k] * (g[t] - intercept)
         curvature += direction[k] * change[t]
         if direction[k] != 0:
-            length = min(length, (table[HIGH if direction[k] > 0 else LOW, t] - beta[t]) / direction[k])
+            length = min(
+                length, (table[HIGH if direction[k] > 0 else LOW, t] - beta[t]) / direction[k]
+            )
     if not slope > 0:
         return False
     if curvature > 0:
@@ -153,7 +155,9 @@ def _step(
     for k in range(count):
         t = members[k]
         if direction[k] != 0:
-            beta[t] = moved(beta[t], length * direction[k], table[HIGH if direction[k] > 0 else LOW, t])
+            beta[t] = moved(
+                beta[t], length * direction[k], table[HIGH if direction[k] > 0 else LOW, t]
+            )
     add_multiple(g, -length, change)
     return True
 

@@ -1,15 +1,15 @@
 """Many small problems over one kernel matrix, in one compiled call.
 
-A small problem is a single block, so it needs no driver: SMO, then the exact finish, all in float64.
+A small problem is a single block, so it needs no driver: SMO, then the exact finish, in float64.
 One that this does not settle within a bounded effort is left for the driver to continue.
 """
 
 import numpy as np
 
 from widemargin.kernels.operator import Operator
-from widemargin.runtime.arrays import DOUBLE, RESOLUTION, Floats, Indices, aligned
+from widemargin.runtime.arrays import DOUBLE, RESOLUTION, Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import compiled, helper
-from widemargin.runtime.simd import MAX_LANES
+from widemargin.runtime.simd import MAX_LANES, new_lines
 from widemargin.solvers.active_set import Basis, new_basis, pivot
 from widemargin.solvers.certificate import Measures, measure, tidy
 from widemargin.solvers.control import Control
@@ -17,36 +17,39 @@ from widemargin.solvers.problem import BETA, ERROR, GRADIENT, LINEAR, Problem
 from widemargin.solvers.smo import smo
 
 SMALL = 512  # variables
+HASTY_STEPS = 16  # for each problem once time is up: enough for a usable model
 
 
 def solve_batch(
     problems: Problem, starts: Indices, exact: Operator, control: Control
-) -> tuple[Floats, Indices]:
-    """Work on problems laid end to end, in place. Return each one's measures and SMO steps.
+) -> tuple[Floats, Indices, Mask]:
+    """Work in place on problems laid end to end: the k-th runs from starts[k] to starts[k + 1].
 
-    Problem k has the variables from starts[k] to starts[k + 1].
+    Returns each one's measures and SMO steps, and whether the driver should continue it.
     """
-    largest = int((starts[1:] - starts[:-1]).max())
-    ids, lines = problems.ids, problems.ids
-    if len(starts) > 2:
-        used = np.bincount(ids) > 0
-        ids, lines = used.nonzero()[0], (used.cumsum() - 1)[ids]
-    matrix = exact.block(ids)
-    block = matrix if len(starts) == 2 else aligned((largest, -(-largest // MAX_LANES) * MAX_LANES + 8), DOUBLE)
-    workspace = block, np.empty(6 * largest), new_basis(largest)
-    results = np.empty((len(Measures._fields), len(starts) - 1)), np.empty(len(starts) - 1, np.intp)
-    limits = control.tol, control.max_steps
-    _solve_each(matrix, lines, problems.table, starts, *workspace, *limits, *results)
-    return results
+    count, largest = len(starts) - 1, int((starts[1:] - starts[:-1]).max())
+    if count == 1:
+        lines = np.arange(largest)
+        matrix = block = exact.block(problems.ids)
+    else:
+        used = np.bincount(problems.ids) > 0
+        lines = (used.cumsum() - 1)[problems.ids]
+        matrix, block = exact.block(used.nonzero()[0]), new_lines(largest, largest, DOUBLE)
+    max_steps = min(control.max_steps, HASTY_STEPS) if control.out_of_time() else control.max_steps
+    measures, steps = np.empty((len(Measures._fields), count)), np.empty(count, np.intp)
+    workspace = block, np.empty(len(problems.table) * largest), new_basis(largest)
+    limits = control.tol, max_steps
+    _solve_each(matrix, lines, problems.table, starts, *workspace, *limits, measures, steps)
+    return measures, steps, ~Measures(*measures).settled(control.tol) & (steps < max_steps)
 
 
 @compiled
 def _solve_each(
-    matrix: Floats,
+    matrix: Reals,
     lines: Indices,
     tables: Floats,
     starts: Indices,
-    block: Floats,
+    block: Reals,
     room: Floats,
     basis: Basis,
     tol: float,
@@ -56,8 +59,8 @@ def _solve_each(
 ) -> None:
     for k in range(len(steps)):
         first, size = starts[k], starts[k + 1] - starts[k]
-        table = room[: 6 * size].reshape((6, size))
-        for row in range(6):
+        table = room[: len(tables) * size].reshape((len(tables), size))
+        for row in range(len(table)):
             for t in range(size):
                 table[row, t] = tables[row, first + t]
         if len(steps) > 1:
@@ -71,13 +74,13 @@ def _solve_each(
         found = measure(table, _refresh(block, table))
         for field in range(len(found)):
             measures[field, k] = found[field]
-        for row in range(BETA, 6):
+        for row in range(BETA, len(table)):
             for t in range(size):
                 tables[row, first + t] = table[row, t]
 
 
 @helper
-def _gather(matrix: Floats, lines: Indices, block: Floats) -> None:
+def _gather(matrix: Reals, lines: Indices, block: Reals) -> None:
     for i in range(len(lines)):
         source, target = matrix[lines[i]], block[i]
         for j in range(len(lines)):
@@ -87,7 +90,7 @@ def _gather(matrix: Floats, lines: Indices, block: Floats) -> None:
 
 
 @helper
-def _refresh(block: Floats, table: Floats) -> float:
+def _refresh(block: Reals, table: Floats) -> float:
     """Compute the gradient and its error from beta. Return the largest error."""
     beta, g, error = table[BETA], table[GRADIENT], table[ERROR]
     for t in range(len(g)):

@@ -6,7 +6,7 @@ square array. No BLAS is involved, so results do not depend on anyone's thread s
 
 import math
 
-from widemargin.runtime.arrays import Floats
+from widemargin.runtime.arrays import Floats, Reals
 from widemargin.runtime.compiler import helper, reduction
 
 
@@ -14,6 +14,8 @@ from widemargin.runtime.compiler import helper, reduction
 def solve_transposed(factor: Floats, vector: Floats) -> None:
     """vector = inverse(R') vector."""
     for k in range(len(vector)):
+        if vector[k] == 0:
+            continue
         vector[k] /= factor[k, k]
         add_multiple(vector[k + 1 :], -vector[k], factor[k, k + 1 :])
 
@@ -66,7 +68,7 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 @reduction
-def add_multiple(a: Floats, multiple: float, b: Floats) -> None:
+def add_multiple(a: Floats, multiple: float, b: Reals) -> None:
     """a += multiple * b, over the length of a."""
     for t in range(len(a)):
         a[t] += multiple * b[t]

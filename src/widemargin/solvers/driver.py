@@ -46,13 +46,15 @@ class Driver:
         """Improve the problem's beta in place."""
         (exact, rough), tol = self._operators, self._control.tol
         state = RowState(problem, rough)
-        spread, best, setbacks = state.survey().spread, math.inf, 0
+        spread, best, floor, setbacks = state.survey().spread, math.inf, 0.0, 0
         while True:
             self._search(state, max(AIM * tol, STRIDE * spread))
             measures = state.certify(exact)
             if self._stopped or measures.spread <= tol:
                 return measures
             if state.operator is exact:
+                if measures.floor > 2 * floor:  # beta is still growing toward its bounds
+                    floor, best = measures.floor, math.inf
                 setbacks += measures.spread > best / 2
                 if measures.settled(tol) or setbacks > SETBACKS:
                     return measures

@@ -64,7 +64,7 @@ class RowState:
         return chosen[: selection.choose_block(table, self._distances, ties, local, evenly, chosen)]
 
     def nearest(self, size: int) -> Indices:
-        """The positions of the violators, the worst first, then of those nearest to violating."""
+        """The positions of the worst violators and, if there is room, of the nearest to them."""
         chosen = np.empty(size, np.intp)
         return chosen[: selection.take_nearest(self._distances[selection.EITHER], chosen)]
 
@@ -122,9 +122,7 @@ def _move(
 
 
 @brief
-def _find_doubtful(
-    table: Floats, everything: bool, stale: Mask, positions: Indices
-) -> int:
+def _find_doubtful(table: Floats, everything: bool, stale: Mask, positions: Indices) -> int:
     """List the stale variables whose error leaves room for a violation, or for top or bottom."""
     top, bottom = extremes(table)
     count = 0

@@ -88,7 +88,9 @@ def choose_block(
             apart[t] = _ONE if either[t] < _ONE else _OUT_OF_PLAY
         for k in range(count):
             apart[chosen[k]] = _OUT_OF_PLAY
-        count += take_nearest(apart, chosen[count : count + int(EVEN_SHARE * (len(chosen) - count))])
+        count += take_nearest(
+            apart, chosen[count : count + int(EVEN_SHARE * (len(chosen) - count))]
+        )
     for direction in range(2):
         for k in range(count):
             distances[direction, chosen[k]] = _OUT_OF_PLAY

@@ -5,8 +5,6 @@ A step raises beta[i] and lowers beta[j] by one amount. i has the top gradient. 
 the block's precision; beta is always float64.
 """
 
-import numpy as np
-
 from widemargin.runtime.arrays import EPSILON, Floats, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import (
@@ -76,8 +74,9 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
         step = min((g[i] - g[j]) / curvature_ij, high[i] - beta[i], beta[j] - low[j])
         beta[i] = moved(beta[i], step, high[i])
         beta[j] = moved(beta[j], -step, low[j])
-        rise_barrier[i], fall_barrier[i] = 0 if beta[i] < high[i] else far, 0 if beta[i] > low[i] else far
-        rise_barrier[j], fall_barrier[j] = 0 if beta[j] < high[j] else far, 0 if beta[j] > low[j] else far
+        for t in i, j:
+            rise_barrier[t] = 0 if beta[t] < high[t] else far
+            fall_barrier[t] = 0 if beta[t] > low[t] else far
     return max_steps
 
 

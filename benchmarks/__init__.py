@@ -1,0 +1,1 @@
+"""widemargin beside its peers. Run `python -m benchmarks DATA_FOLDER`."""

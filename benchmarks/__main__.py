@@ -1,0 +1,132 @@
+"""Time widemargin beside scikit-learn and scikit-learn-intelex, and print one Markdown table."""
+
+import argparse
+import importlib.util
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from llvmlite.binding import get_host_cpu_name
+
+from benchmarks.cases import CASES, Case
+from benchmarks.startup import process_time, startup_times
+
+OURS, AVX2, PEERS = "widemargin", "AVX2", ("scikit-learn", "intelex")
+AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+HEADINGS = (
+    "work",
+    "case",
+    OURS,
+    *PEERS,
+    "ratio",
+    "ratio, AVX2",
+    "test %",
+    "peak MB",
+    "KKT violation",
+)
+WORK = {
+    "fit": "fit",
+    "predict": "predict",
+    "scores": "decision_function",
+    "one row": "predict one row",
+}
+DETAILS = (
+    ("accuracy", lambda x: f"{100 * x:.2f}"),
+    ("memory", "{:.0f}".format),
+    ("violation", "{:.0e}".format),
+)
+
+Findings = dict[str, dict[str, float]]  # solver -> quantity -> value
+
+
+def run_case(case: Case, folder: Path, solvers: list[str]) -> Findings:
+    findings = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        arrays = Path(scratch, "arrays.npz")
+        np.savez(arrays, **case.load(folder))
+        for solver in solvers:
+            print(f"{case.name}: {solver}", file=sys.stderr)
+            name, environment = (OURS, AVX2_ONLY) if solver == AVX2 else (solver, {})
+            command = [sys.executable, "-m", "benchmarks.measure", name, case.name, arrays]
+            output = subprocess.check_output(command, env=os.environ | environment, text=True)
+            findings[solver] = json.loads(output.splitlines()[-1])
+    return findings
+
+
+def ratio(times: dict[str, float], ours: str) -> float | None:
+    """The best peer's time over ours."""
+    peers = [times[peer] for peer in PEERS if peer in times]
+    return min(peers) / times[ours] if peers and ours in times else None
+
+
+def timing_cells(times: dict[str, float]) -> list[str]:
+    seconds = [duration(times[solver]) if solver in times else "" for solver in (OURS, *PEERS)]
+    return seconds + [f"{r:.1f}" if (r := ratio(times, ours)) else "" for ours in (OURS, AVX2)]
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def table_rows(results: dict[Case, Findings]) -> list[list[str]]:
+    rows = []
+    for work, label in WORK.items():
+        headline_times = []
+        for case, findings in results.items():
+            times = {solver: found[work] for solver, found in findings.items() if work in found}
+            if not times:
+                continue
+            rows.append([label, case.name, *timing_cells(times)])
+            if work == "fit":
+                shown = [findings[solver] for solver in (OURS, *PEERS) if solver in findings]
+                rows[-1] += [
+                    " / ".join(show(found[key]) for found in shown) for key, show in DETAILS
+                ]
+            if case.headline:
+                headline_times.append(times)
+        if len(headline_times) > 1:
+            each = ([ratio(times, ours) for times in headline_times] for ours in (OURS, AVX2))
+            means = [f"**{statistics.geometric_mean(r):.1f}**" if all(r) else "" for r in each]
+            rows.append([label, f"**geometric mean of {len(headline_times)}**", "", "", "", *means])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
+    names = [case.name for case in CASES] + ["start-up"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
+    parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
+    arguments = parser.parse_args()
+    if not arguments.data.is_dir():
+        parser.error(f"{arguments.data} is not a folder")
+
+    absent = set(arguments.skip)
+    absent |= set() if importlib.util.find_spec("sklearnex") else {"intelex"}
+    absent |= set() if platform.machine() == "x86_64" else {AVX2}
+    solvers = [solver for solver in (OURS, AVX2, *PEERS) if solver not in absent]
+    for environment in [{}] + [AVX2_ONLY] * (AVX2 in solvers):  # compile outside the timings
+        for size in 200, 5000:
+            process_time(OURS, size, **environment)
+    cases = [case for case in CASES if case.name in arguments.only]
+    rows = table_rows({case: run_case(case, arguments.data, solvers) for case in cases})
+    if "start-up" in arguments.only:
+        rows += [["process", name, *timing_cells(times)] for name, times in startup_times().items()]
+
+    packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
+    versions = ", ".join(f"{package} {version(package)}" for package in packages)
+    print(f"CPU {get_host_cpu_name()}, {os.cpu_count()} cores; {versions}.\n")
+    for cells in HEADINGS, ["---"] * len(HEADINGS), *rows:
+        print("| " + " | ".join([*cells, *[""] * (len(HEADINGS) - len(cells))]) + " |")
+
+
+if __name__ == "__main__":
+    main()
