@@ -20,15 +20,16 @@ class Audit:
 
 def kernel_matrix(model, gamma, A, B):
     if model.kernel == "rbf":
-        return np.exp(-gamma * squared_distances(A, B))
+        return np.exp(-gamma * squared_distances(A, B, gamma))
     if model.kernel == "linear":
         return A @ B.T
     inner = gamma * (A @ B.T) + model.coef0
     return inner**model.degree if model.kernel == "poly" else np.tanh(inner)
 
 
-def squared_distances(A, B):
-    if A.shape[1] <= 32:
+def squared_distances(A, B, gamma):
+    """From differences, unless there are many features and dot products would lose nothing."""
+    if A.shape[1] <= 32 or gamma * B.var(axis=0).sum() > 4:
         return sum((a[:, None] - b) ** 2 for a, b in zip(A.T, B.T, strict=True))
     A, B = A - B.mean(axis=0), B - B.mean(axis=0)
     return np.maximum((A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * A @ B.T, 0)

@@ -205,7 +205,8 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
                 winners = self._scorer.class_scores(X, team).argmax(axis=1)
             else:
                 winners = self._scorer.winners(X, team)
-        return np.asarray(self.classes_).take(winners)
+        labels: NDArray[Any] = self.classes_.take(winners)
+        return labels
 
     def _checked(self, X: ArrayLike) -> Floats:
         if not hasattr(self, "_scorer"):

@@ -5,13 +5,15 @@ gradient equal on F:
 
     K[F, F] d + b = g[F],   sum(d) = 0.
 
-It is solved with the Cholesky factor of M = K[F, F] + shift, which acts as K does where sum(d) = 0.
+It is solved with the Cholesky factor of M[i, j] = K[i, j] - K[i, a] - K[a, j] + K[a, a] + shift.
+For any anchor a, this acts as K does where sum(d) = 0, and is positive definite if K is so there.
 A variable that meets its bound leaves the basis. Once the gradient is level on F, the worst
 violator enters. If it would make M singular, it moves without joining: the step then follows the
 flat direction to a bound. So one pivot does what takes SMO a number of steps that grows with C.
 Every step is an exact line search on K itself, so the objective rises however ill-conditioned M is.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,7 @@ from widemargin.solvers.smo import moved
 SINGULAR = 1e-13  # a pivot below this share of its diagonal entry is taken as zero
 REFINEMENTS = 2  # Newton steps in a row on one basis, after which rounding is all that is left
 COUNT, EXAMINED, REFINED = range(3)
+Form = tuple[Reals, float, float]  # K[a, :], K[a, a] + shift, and shift
 
 
 class Basis(NamedTuple):
@@ -50,15 +53,13 @@ def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float)
     """
     _, members, progress, _ = basis
     size, g = table.shape[1], table[GRADIENT]
-    shift = 1e-300
-    for t in range(size):
-        shift += 0.01 * abs(block[t, t]) / size
+    form = _form(block, size)
     while budget > 0:
         count = progress[COUNT]
         budget -= count * count / 2 + 50
         if progress[EXAMINED] < size:
             t = progress[EXAMINED]
-            if table[LOW, t] < table[BETA, t] < table[HIGH, t] and _append(block, basis, shift, t):
+            if table[LOW, t] < table[BETA, t] < table[HIGH, t] and _append(block, basis, form, t):
                 progress[COUNT] += 1
             progress[EXAMINED] += 1
             continue
@@ -68,7 +69,7 @@ def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float)
         if top - bottom <= goal:
             return True
         if count == 0:
-            _append(block, basis, shift, _movable_with(table, top, 1.0))
+            _append(block, basis, form, _movable_with(table, top, 1.0))
             count = progress[COUNT] = 1
         intercept, unevenness = g[members[0]], 0.0
         for k in range(count):
@@ -81,13 +82,26 @@ def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float)
             if max(top - intercept, intercept - bottom) <= 1.5 * unevenness:
                 return True
             entering = _movable_with(table, top if rising else bottom, 1.0 if rising else -1.0)
-            moving, level, joins = count + 1, count, _append(block, basis, shift, entering)
+            moving, level, joins = count + 1, count, _append(block, basis, form, entering)
             progress[REFINED] = 0
         if not _step(block, table, basis, moving, level, intercept) and moving > count:
             return True
         progress[COUNT] += joins
         _drop_bounded(table, basis)
     return False
+
+
+@helper
+def _form(block: Reals, size: int) -> Form:
+    """Anchor at the smallest point, and shift by a typical size: outliers would take all digits."""
+    anchor, logarithms, count = 0, 0.0, 0
+    for t in range(size):
+        if abs(block[t, t]) < abs(block[anchor, anchor]):
+            anchor = t
+        if block[t, t] != 0:
+            logarithms, count = logarithms + math.log(abs(block[t, t])), count + 1
+    shift = 0.01 * math.exp(logarithms / count) if count else 1.0
+    return block[anchor], block[anchor, anchor] + shift, shift
 
 
 @helper
@@ -100,15 +114,17 @@ def _movable_with(table: Floats, gradient: float, direction: float) -> int:
 
 
 @helper
-def _append(block: Reals, basis: Basis, shift: float, variable: int) -> bool:
+def _append(block: Reals, basis: Basis, form: Form, variable: int) -> bool:
     """Place a variable after the last member. Return whether it can stay there."""
     factor, members, progress, vectors = basis
-    column = vectors[0, : progress[COUNT]]
+    anchor_line, constant, shift = form
+    column, offset = vectors[0, : progress[COUNT]], constant - anchor_line[variable]
     for k in range(len(column)):
-        column[k] = block[variable, members[k]] + shift
+        column[k] = (block[variable, members[k]] - anchor_line[members[k]]) + offset
     members[len(column)] = variable
     diagonal = block[variable, variable]
-    return cholesky.append(factor, column, diagonal + shift, SINGULAR * (abs(diagonal) + shift))
+    least_pivot = SINGULAR * (abs(diagonal) + shift)
+    return cholesky.append(factor, column, diagonal - anchor_line[variable] + offset, least_pivot)
 
 
 @helper

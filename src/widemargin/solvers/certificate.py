@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats
-from widemargin.runtime.compiler import brief
+from widemargin.runtime.compiler import brief, helper
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes
 
 
@@ -101,11 +101,10 @@ def measure(table: Floats, resolution: float) -> tuple[float, float, float, floa
     linear, low, high = table[LINEAR], table[LOW], table[HIGH]
     beta, g = table[BETA], table[GRADIENT]
     top, bottom = extremes(table)
-    free, free_sum, imbalance, size, largest_linear = 0, 0.0, 0.0, 1e-300, 0.0
+    free, free_sum, largest_linear = 0, 0.0, 0.0
     for t in range(len(beta)):
         if low[t] < beta[t] < high[t]:
             free, free_sum = free + 1, free_sum + (g[t] - top)
-        imbalance, size = imbalance + beta[t], size + abs(beta[t])
         largest_linear = max(largest_linear, abs(linear[t]))
     intercept = top + free_sum / free if free else (top + bottom) / 2
     floor = resolution + RESOLUTION * largest_linear
@@ -114,6 +113,7 @@ def measure(table: Floats, resolution: float) -> tuple[float, float, float, floa
     gap = 0.0
     for t in range(len(beta)):
         gap += ((high[t] if g[t] > intercept else low[t]) - beta[t]) * (g[t] - intercept)
+    imbalance, size = _sums(beta)
     unbalanced = abs(imbalance) / size * resolution / RESOLUTION
     violation = max(top - intercept, intercept - bottom, unbalanced)
     return intercept, top - bottom, violation, floor, gap
@@ -127,18 +127,26 @@ def tidy(table: Floats) -> None:
     intercept to one end of its interval. If not, the freest one brings sum(beta) back to zero.
     """
     low, high, beta = table[LOW], table[HIGH], table[BETA]
-    total, carry, size, freest, most_room = 0.0, 0.0, 0.0, 0, 0.0
+    freest, most_room = 0, 0.0
     for t in range(len(beta)):
-        new_total = total + beta[t]
-        part = new_total - total
-        carry += (total - (new_total - part)) + (beta[t] - part)  # what that addition lost
-        total, size = new_total, size + abs(beta[t])
         room = min(high[t] - beta[t], beta[t] - low[t])
         if room > most_room:
             freest, most_room = t, room
-    imbalance = total + carry
+    imbalance, size = _sums(beta)
     if most_room > abs(imbalance) + 4 * EPSILON * size:
         beta[freest] -= imbalance
     elif most_room > 0:
         for t in range(len(beta)):
             beta[t] = low[t] if beta[t] - low[t] < high[t] - beta[t] else high[t]
+
+
+@helper
+def _sums(beta: Floats) -> tuple[float, float]:
+    """sum(beta), with what each addition loses put back, and sum(|beta|)."""
+    total, lost, size = 0.0, 0.0, 1e-300
+    for value in beta:
+        new_total = total + value
+        part = new_total - total
+        lost += (total - (new_total - part)) + (value - part)
+        total, size = new_total, size + abs(value)
+    return total + lost, size

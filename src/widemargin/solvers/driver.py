@@ -38,7 +38,7 @@ class Driver:
     def __init__(self, operators: Operators, control: Control, name: str, steps: int) -> None:
         self._operators, self._control, self._name = operators, control, name
         self.steps = steps
-        self._stopped = steps >= control.max_steps  # by a limit of the caller's
+        self._stopped = steps >= control.max_steps  # by a limit, or for want of progress
         self._crawling = False  # float32 is getting nowhere
         self._patience = PATIENT
 
@@ -82,8 +82,10 @@ class Driver:
                 moved = moved or self._block(state, survey, target, pace)
             if not moved:
                 return
-            pace.moves += moved
-            pace.work += moved * state.size * state.operator.cost
+            pace.spend(moved, moved * state.size * state.operator.cost)
+            if pace.is_hopeless(survey):  # so that every fit ends
+                self._crawling = state.operator is not exact
+                self._stopped |= not self._crawling
 
     def _shrink(self, state: RowState, survey: Survey, target: float) -> int:
         if not self._control.shrinking or state.cached:
@@ -107,7 +109,7 @@ class Driver:
         moved = state.apply(positions, part)
         self.steps += steps
         self._stopped = self.steps >= self._control.max_steps or self._control.out_of_time()
-        pace.work += smo_work(steps, size) + size * size * state.operator.cost
+        pace.spend(0, smo_work(steps, size) + size * size * state.operator.cost)
         if steps == allowed or not moved:
             moved += self._finish(state, positions, goal, 5 * smo_work(PATIENT * size, size))
         return moved

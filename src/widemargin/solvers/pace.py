@@ -9,6 +9,7 @@ from widemargin.solvers.rows import Survey
 
 PIVOT_COST = 15  # of one multiply-add in the active-set method, which waits for memory
 REVISITS = 8  # moves per support vector, without progress, that count as going in circles
+HOPELESS = 1000  # the same count, at which a fit gives up
 LARGEST_FINISH = 3000  # variables; its two matrices then take 140 MB
 
 
@@ -26,13 +27,26 @@ class Pace:
 
     def __init__(self) -> None:
         self._patience = 2.0
-        self._milestone = math.inf
-        self.moves, self.work = 0, 0.0
+        self._milestone = self._record = math.inf
+        self._moves_since_record = self._moves = 0
+        self._work = 0.0
+
+    def spend(self, moves: int, work: float) -> None:
+        self._moves += moves
+        self._moves_since_record += moves
+        self._work += work
 
     def is_circling(self, survey: Survey) -> bool:
+        """Whether the support has been revisited often since the last halving or finish."""
         if survey.spread < self._milestone / 2:
-            self._milestone, self.moves, self.work = survey.spread, 0, 0.0
-        return self.moves > REVISITS * survey.support
+            self._milestone, self._moves, self._work = survey.spread, 0, 0.0
+        return self._moves > REVISITS * survey.support
+
+    def is_hopeless(self, survey: Survey) -> bool:
+        """Whether even finishes have long failed to halve the least spread seen."""
+        if survey.spread < self._record / 2:
+            self._record, self._moves_since_record = survey.spread, 0
+        return self._moves_since_record > HOPELESS * (survey.support + 100)
 
     def finish_budget(self, survey: Survey, target: float, entry_cost: float) -> float:
         """The work to grant the exact finish, or zero if SMO is likely to be the quicker."""
@@ -40,7 +54,7 @@ class Pace:
         free = min(survey.free, size)
         pivoting = free**3 / 6 + (free / 5 + 20) * free * (size + 2 * free)
         budget = self._patience * (size * size * entry_cost + PIVOT_COST * pivoting)
-        if self.work * math.log2(survey.spread / target) < budget:
+        if self._work * math.log2(survey.spread / target) < budget:
             return 0.0
         self._patience, self._milestone = 1.5 * self._patience, math.inf
         return 2 * budget
