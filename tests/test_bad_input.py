@@ -101,3 +101,12 @@ def test_a_refused_fit_leaves_the_earlier_model_whole():
         model.fit(np.ones((4, 9)), [5] * 4)
     assert_array_equal(model.decision_function(X), before)
     assert_array_equal(model.classes_, [0, 1])
+
+
+def test_a_subclass_with_a_bad_default_is_refused():
+    class Custom(SVC):
+        def __init__(self, *, C=-1.0):
+            super().__init__(C=C)
+
+    with pytest.raises(ValueError, match="'C' parameter"):
+        Custom().fit(X, y)

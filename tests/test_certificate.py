@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.reference import audit
@@ -72,6 +73,30 @@ def test_an_outlier_does_not_blur_the_other_rows():
     X, y = overlapping(2000)
     X[0] = 1e9
     assert_certified(SVC(gamma=0.3, tol=1e-8).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("rows", [400, 2000])
+@pytest.mark.parametrize(("kernel", "far"), [("poly", [1e5, 0]), ("linear", [0, -1e10])])
+def test_a_far_row_on_its_own_side_changes_nothing(kernel, far, rows):
+    X, y = make_moons(rows, noise=0.3, random_state=0)
+    model = SVC(kernel=kernel, gamma=1, coef0=1, tol=1e-6)
+    scores = model.fit(X, y).decision_function(X)
+    label = model.predict([far])
+    model.fit(np.vstack([X, far]), np.append(y, label))
+    assert_allclose(model.decision_function(X), scores, atol=1e-4)
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        assert (
+            model.set_params(max_iter=3).fit(np.vstack([X, far]), np.append(y, label)).fit_status_
+        )
+
+
+@pytest.mark.parametrize("rows", [200, 2000])
+@pytest.mark.parametrize(
+    "kernel", [{"kernel": "poly", "degree": 1}, {"kernel": "sigmoid"}], ids=str
+)
+def test_large_C_with_a_negative_constant_in_the_kernel(kernel, rows):
+    X, y = overlapping(rows, features=4)
+    assert_certified(SVC(C=1e5, gamma=0.003, coef0=-1, **kernel).fit(X, y), X, y)
 
 
 @pytest.mark.parametrize("cache_size", [0.01, 2, 200])
@@ -163,8 +188,10 @@ def test_extreme_settings_end_without_a_false_claim(kernel, rows, change):
     model = SVC(**settings).fit(X, y)
     assert np.isfinite(model.decision_function(X)).all()
     found, claimed = audit(model, X, y), model.certificate_
-    assert claimed.converged
-    assert found.violation <= max(model.tol, 2 * claimed.floor)
+    hopeless = claimed.floor >= max(1, model.tol)  # rounding is as large as the margin
+    assert model.fit_status_ == hopeless
+    assert claimed.converged or hopeless
+    assert found.violation <= max(model.tol, 2 * claimed.floor) or not claimed.converged
 
 
 def test_equal_rows_with_opposite_labels_are_both_at_their_bound():

@@ -3,14 +3,17 @@
 import re
 import signal
 import threading
+from contextlib import suppress
 
 import pytest
+from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.reference import audit
 from tests.helpers import assert_truthful, overlapping
 from widemargin import SVC
 from widemargin.runtime import threads
+from widemargin.runtime.compiler import _interruptible
 from widemargin.solvers import control
 
 HARD = {"C": 1e7, "gamma": 0.3}
@@ -29,6 +32,12 @@ def test_ctrl_c_stops_the_fit_and_leaves_the_estimator_usable(classes):
     assert threading.enumerate() == before
     assert not hasattr(model, "classes_")
     assert model.set_params(C=1).fit(X[:500], y[:500]).certificate_.converged
+
+
+def test_a_ctrl_c_that_the_compiler_swallows_is_raised_again():
+    with pytest.raises(KeyboardInterrupt), _interruptible(), suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_long_work_comes_back_to_python_in_slices():
@@ -59,6 +68,13 @@ def test_max_iter_caps_each_pair():
         model = SVC(max_iter=300).fit(X, y)
     assert model.n_iter_.tolist() == [300] * 3
     assert model.score(X, y) > 0.55
+
+
+@pytest.mark.parametrize("max_iter", [300, 2000, 3000, 5000, 10_000, 12_000, 15_000])
+def test_a_fit_cut_short_at_any_point_is_a_fair_model(max_iter):
+    X, y = make_moons(20_000, noise=0.25, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        assert SVC(C=100, gamma=1, max_iter=max_iter).fit(X, y).score(X, y) > 0.85
 
 
 def test_progress_is_printed_only_when_asked_for(capsys, monkeypatch):

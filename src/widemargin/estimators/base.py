@@ -44,7 +44,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _validate_params(self) -> None:
         """As in scikit-learn, but skipping defaults: checking them takes as long as a small fit."""
-        defaults = type(self).__init__.__kwdefaults__ or {}
+        ours = type(self).__module__.startswith("widemargin.")  # a subclass's may be wrong
+        defaults = (ours and type(self).__init__.__kwdefaults__) or {}
         changed = {
             name: value
             for name, value in vars(self).items()
@@ -73,24 +74,27 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             start=time.monotonic(),
         )
 
-    def _warn_if_inexact(self, certificate: Certificate, steps: int, control: Control) -> None:
+    def _status(self, certificate: Certificate, steps: int, control: Control) -> int:
+        """The value of `fit_status_`. It warns if the fit is not certified to `tol`."""
+        violation, floor = certificate.kkt_violation, certificate.floor
         advice = "Consider pre-processing your data with StandardScaler, or a smaller C."
-        if not certificate.converged:
-            if steps >= control.max_steps:
-                cause = f"max_iter={self.max_iter}"
-            elif control.out_of_time():
-                cause = f"max_time={self.max_time}"
-            else:
-                cause = "rounding errors stopped its progress"
+        if certificate.converged and floor <= control.tol:
+            return 0
+        limit = f"max_iter={self.max_iter}" if steps >= control.max_steps else ""
+        limit = limit or (f"max_time={self.max_time}" if control.out_of_time() else "")
+        gave_up = not certificate.converged or bool(limit and violation > control.tol)
+        if gave_up:
             message = (
-                f"Solver terminated early ({cause}), with a KKT violation of "
-                f"{certificate.kkt_violation:.3g} against tol={self.tol}. {advice}"
-            )
-        elif certificate.floor > control.tol:
-            message = (
-                f"Float64 resolves this problem's scores only to about {certificate.floor:.3g}, "
-                f"so the fit is certified to that and not to tol={self.tol}. {advice}"
+                f"Solver terminated early ({limit or 'it could make no more progress'}), "
+                f"with a KKT violation of {violation:.3g} against tol={self.tol}."
             )
         else:
-            return
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            verdict = (
+                "the model cannot be trusted" if floor >= 1 else "it is certified only to that"
+            )
+            message = (
+                f"Float64 resolves this problem's scores to about {floor:.3g}, "
+                f"not to tol={self.tol}, so {verdict}."
+            )
+        warnings.warn(f"{message} {advice}", ConvergenceWarning, stacklevel=3)
+        return int(gave_up or floor >= 1)

@@ -79,7 +79,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     coef_ : ndarray of shape (n_classes * (n_classes - 1) / 2, n_features)
         Only for the linear kernel.
     fit_status_ : int
-        0 if the fit converged, 1 if not.
+        1 if the fit stopped early, or rounding is as large as the margin; otherwise 0.
     n_features_in_, feature_names_in_, shape_fit_
         As in scikit-learn.
 
@@ -157,7 +157,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             )
             rows = DistinctRows(X, labels, weights, float(self.C), self.class_weight_)
             kernel = self._kernel_for(X, weights)
-            model = train(kernel, X, labels, rows, self.cache_size * MEGABYTE, control, team)
+            model = train(kernel, X, labels, rows, float(self.cache_size) * MEGABYTE, control, team)
 
             self._scorer, expansion = model.scorer, model.scorer.expansion
             self.gamma_ = kernel.gamma
@@ -169,8 +169,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             self.intercept_ = expansion.intercepts
             self.n_iter_ = np.minimum(model.steps, np.iinfo(np.int32).max).astype(np.int32)
             self.certificate_ = model.certificate
-            self.fit_status_ = int(not model.certificate.converged)
-            self._warn_if_inexact(model.certificate, int(model.steps.max()), control)
+            self.fit_status_ = self._status(model.certificate, int(model.steps.max()), control)
         return self
 
     @property

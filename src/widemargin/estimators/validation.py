@@ -63,8 +63,10 @@ def _check_targets(y: NDArray[Any]) -> None:
     try:
         check_array(y, ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
-    except TypeError as error:  # the labels cannot be sorted
-        raise ValueError("y has missing labels, or mixes text with numbers.") from error
+    except TypeError as error:
+        raise ValueError(
+            f"y has missing labels, mixed types or an unusable type: {error}"
+        ) from error
 
 
 def sample_weights(sample_weight: Any, row_count: int) -> Floats:

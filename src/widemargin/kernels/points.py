@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from widemargin.kernels.definitions import Kernel
 from widemargin.runtime.arrays import Floats, Indices, read_only
 from widemargin.runtime.compiler import compiled, reduction
+from widemargin.runtime.loops import add_multiple
+
+CENTRE_SAMPLE = 64
 
 
 class Points:
@@ -21,14 +24,19 @@ class Points:
 
 
 def centre_for(kernel: Kernel, X: Floats, index: Indices) -> Floats:
-    """Where to put the origin. Far from the data, its offset would take the kernel's digits."""
-    if kernel.allows_centring:
-        return mean_point(X, index, np.ones(len(index)))
-    return np.zeros(X.shape[1])
+    """Where to put the origin: far from the data, its offset would take the kernel's digits.
+
+    It is the mean of a few rows, less any outlier, which could drag it away from all the rest.
+    """
+    if not kernel.allows_centring:
+        return np.zeros(X.shape[1])
+    sample = np.ascontiguousarray(index[:: 1 + len(index) // CENTRE_SAMPLE])
+    distances = Points(X, sample, _mean(X, sample, np.ones(len(sample)))).squared_norms
+    median = float(np.sort(distances)[len(sample) // 2])
+    return _mean(X, sample, np.where(distances > 3 * median, 0.0, 1.0))
 
 
-def mean_point(X: Floats, index: Indices, weights: Floats) -> Floats:
-    """The weighted mean of X[index]."""
+def _mean(X: Floats, index: Indices, weights: Floats) -> Floats:
     mean = np.zeros(X.shape[1])
     _add_rows(read_only(X), index, weights / weights.sum(), mean)
     return mean
@@ -37,12 +45,11 @@ def mean_point(X: Floats, index: Indices, weights: Floats) -> Floats:
 def variance(X: Floats, weights: Floats) -> float:
     """The variance of all the entries of X, each weighted as its row is."""
     index = weights.nonzero()[0]
-    weights = weights[index]
-    first = X[index[0], 0]
-    mean = np.full(X.shape[1], mean_point(X, index, weights).mean())
-    if abs(mean[0] - first) <= 1e-9 * abs(first) and (X[index] == first).all():
+    shares = weights[index] / weights.sum()
+    first, mean = X[index[0], 0], _mean(X, index, shares).mean()
+    if abs(mean - first) <= 1e-9 * abs(first) and (X[index] == first).all():
         return 0.0  # exactly, where rounding in the mean would leave a trace
-    spread = Points(X, index, mean).squared_norms * (weights / weights.sum())
+    spread = Points(X, index, np.full(X.shape[1], mean)).squared_norms * shares
     return float(spread.sum() / X.shape[1])
 
 
@@ -74,9 +81,7 @@ def _squared_distance(x: Floats, z: Floats) -> float:
 @compiled
 def _add_rows(X: Floats, index: Indices, weights: Floats, total: Floats) -> None:
     for t in range(len(index)):
-        row, weight = X[index[t]], weights[t]
-        for k in range(len(row)):
-            total[k] += weight * row[k]
+        add_multiple(total, weights[t], X[index[t]])
 
 
 _GOLDEN, _HALF_WORD = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)

@@ -14,7 +14,9 @@ from widemargin.kernels.rounding import COMFORTABLE
 from widemargin.multiclass import votes
 from widemargin.multiclass.expansion import Expansion
 from widemargin.multiclass.pairs import pairs_of
-from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
+from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision, Reals, read_only
+from widemargin.runtime.compiler import compiled
+from widemargin.runtime.loops import dot
 from widemargin.runtime.simd import MAX_LANES, new_lines
 from widemargin.runtime.threads import WORTH_SHARING, WORTH_STARTING, Team
 
@@ -26,11 +28,19 @@ CHUNK_NUMBERS = 1 << 19  # a chunk's scores or features, to bound memory
 UNDERFLOW = 1e-18  # more than float32 can lose of a score by underflow
 
 
+class _Groups(NamedTuple):
+    """Runs of support vectors that serve the same pairs."""
+
+    starts: Indices
+    pairs: Indices  # [group, coefficient]
+
+
 class _Support(NamedTuple):
     """The distinct support vectors."""
 
     points: Points
-    classes: list[tuple[Indices, Indices, Floats]]  # each one's pairs, ids and coefficients
+    coefficients: Floats
+    groups: _Groups
 
 
 class Scorer:
@@ -136,10 +146,12 @@ class Scorer:
         operator = DenseOperator(columns, team)
         totals = np.zeros((2, len(self.expansion.intercepts), len(rows)))
         totals[0] = self.expansion.intercepts[:, None]
-        for pairs, ids, coefficients in self._support.classes:
-            theirs = totals.take(pairs, axis=1)
-            operator.product(panels, ids, coefficients, theirs[0], theirs[1])
-            totals[:, pairs] = theirs
+        _, coefficients, groups = self._support
+        for pairs, first, end in zip(groups.pairs, groups.starts, groups.starts[1:], strict=False):
+            if first < end:
+                weights, theirs = coefficients[:, first:end].copy(), totals.take(pairs, axis=1)
+                operator.product(panels, np.arange(first, end), weights, theirs[0], theirs[1])
+                totals[:, pairs] = theirs
         return totals
 
     def _few_scores(self, X: Floats, rows: Indices, team: Team) -> Floats:
@@ -147,8 +159,8 @@ class Scorer:
         lines = new_lines(len(rows), len(self._support_panels.reach), DOUBLE)
         operator.fill(self._support_panels, ids, ids, lines)
         scores = self.expansion.intercepts[:, None].repeat(len(rows), axis=1)
-        for pairs, ids, coefficients in self._support.classes:
-            scores[pairs] += np.einsum("pj,rj->pr", coefficients, lines[:, ids[0] : ids[-1] + 1])
+        _, coefficients, groups = self._support
+        _add_lines(lines, coefficients, groups.starts, groups.pairs, scores)
         return scores
 
     def _packer(self, X: Floats, rows: Indices, precision: Precision) -> Packer:
@@ -159,19 +171,16 @@ class Scorer:
     def _support(self) -> _Support:
         kernel, vectors, counts, coefficients, _, _ = self.expansion
         labels = np.arange(len(counts)).repeat(counts)
-        index, groups = find_copies(vectors, np.arange(len(vectors)), labels)
+        index, copies = find_copies(vectors, np.arange(len(vectors)), labels)
         if len(index) < len(vectors):
-            coefficients = np.array([np.bincount(groups, row) for row in coefficients])
-        if len(counts) == 2:  # one pair: both classes in one pass
-            members = [(np.zeros(1, np.intp), np.arange(len(index)))]
-        else:
-            starts = labels[index].searchsorted(np.arange(len(counts) + 1))
-            ranges = map(np.arange, starts[:-1], starts[1:])
-            members = list(zip(pairs_of(len(counts)).of_class, ranges, strict=True))
-        classes = [
-            (pairs, ids, coefficients.take(ids, axis=1)) for pairs, ids in members if len(ids)
-        ]
-        return _Support(Points(vectors, index, centre_for(kernel, vectors, index)), classes)
+            coefficients = np.array([np.bincount(copies, row) for row in coefficients])
+        groups = _Groups(
+            labels[index].searchsorted(np.arange(len(counts) + 1)), pairs_of(len(counts)).of_class
+        )
+        if len(counts) == 2:  # both classes serve the one pair, so they take one pass
+            groups = _Groups(np.array([0, len(index)]), groups.pairs[:1])
+        points = Points(vectors, index, centre_for(kernel, vectors, index))
+        return _Support(points, read_only(coefficients), groups)
 
     @cached_property
     def _double(self) -> Packer:
@@ -190,3 +199,14 @@ class Scorer:
     def _support_panels(self) -> Panels:
         with Team(1) as alone:
             return self._double.panels(np.arange(len(self._support.points.index)), alone)
+
+
+@compiled
+def _add_lines(
+    lines: Reals, coefficients: Floats, starts: Indices, pairs: Indices, scores: Floats
+) -> None:
+    for row in range(len(lines)):
+        for group in range(len(pairs)):
+            first, end = starts[group], starts[group + 1]
+            for r in range(len(coefficients)):
+                scores[pairs[group, r], row] += dot(coefficients[r, first:end], lines[row, first:])

@@ -41,7 +41,10 @@ def sure_winners(scores: Floats, errors: Floats, class_count: int) -> Indices:
 
 
 def one_against_rest(scores: Floats, class_count: int) -> Floats:
-    """scikit-learn's "ovr" values: the votes, plus a confidence squeezed within +-1/3."""
+    """scikit-learn's "ovr" values: the votes, plus a confidence squeezed within +-1/3.
+
+    Here, as there, a zero votes for its first class.
+    """
     tally = _tally(scores, np.zeros_like(scores), class_count)
     squeezed = tally.confidence / (3 * (np.abs(tally.confidence) + 1))
     values: Floats = tally.wins + tally.open_as_first + squeezed

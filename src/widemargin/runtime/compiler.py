@@ -5,7 +5,10 @@ compilation short, and leaves out reference counting.
 """
 
 import hashlib
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -51,9 +54,33 @@ def _compile(function: Function, nogil: bool) -> Function:
     # upgrade that changes a callee in another file cannot leave stale code in use.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     try:
-        return cast(Function, njit(nogil=nogil, cache=True, **_OPTIONS)(function))
+        dispatcher: Any = njit(nogil=nogil, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
-        return cast(Function, njit(nogil=nogil, **_OPTIONS)(function))
+        dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
+    dispatcher.compile = _interruptible()(dispatcher.compile)
+    return cast(Function, dispatcher)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """LLVM calls back into Python through ctypes, which swallows a Ctrl-C. Raise it again."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    interrupts = []
+
+    def interrupt(*_: object) -> None:
+        interrupts.append(KeyboardInterrupt())
+        raise interrupts[-1]
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if interrupts:
+        raise interrupts[0]
 
 
 def _define_larger(typing: Any, a: Any, b: Any) -> Any:

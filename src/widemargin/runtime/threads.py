@@ -94,7 +94,8 @@ class Team:
             count = min(step, units - first)
             if helpers:
                 self._units += count
-                tickets = self._board, self._units - count - first, self._units
+                origin = self._units - count - first
+                tickets = self._board, origin, self._units  # as `tickets.Tickets` lays them out
                 self._post(helpers, task, (*tickets, HELP, self._baton), *arguments)
                 task((*tickets, LEAD, self._baton), *arguments)
             else:

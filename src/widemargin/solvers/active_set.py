@@ -20,8 +20,8 @@ import numpy as np
 
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
+from widemargin.runtime.loops import add_multiple, dot
 from widemargin.solvers import cholesky
-from widemargin.solvers.cholesky import add_multiple, dot
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes
 from widemargin.solvers.smo import moved
 

@@ -13,10 +13,11 @@ from widemargin.runtime.simd import MAX_LANES, new_lines
 from widemargin.solvers.active_set import Basis, new_basis, pivot
 from widemargin.solvers.certificate import Measures, measure, tidy
 from widemargin.solvers.control import Control
-from widemargin.solvers.problem import BETA, ERROR, GRADIENT, LINEAR, Problem
+from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW, Problem
 from widemargin.solvers.smo import smo
 
 SMALL = 512  # variables
+QUICK_FINISH = 200  # free variables; with more, the finish would cost more than all the rest
 HASTY_STEPS = 16  # for each problem once time is up: enough for a usable model
 
 
@@ -40,7 +41,7 @@ def solve_batch(
     workspace = block, np.empty(len(problems.table) * largest), new_basis(largest)
     limits = control.tol, max_steps
     _solve_each(matrix, lines, problems.table, starts, *workspace, *limits, measures, steps)
-    return measures, steps, ~Measures(*measures).settled(control.tol) & (steps < max_steps)
+    return measures, steps, (Measures(*measures).spread > control.tol) & (steps < max_steps)
 
 
 @compiled
@@ -65,18 +66,29 @@ def _solve_each(
                 table[row, t] = tables[row, first + t]
         if len(steps) > 1:
             _gather(matrix, lines[first : first + size], block)
-        steps[k] = smo(block, table, tol, min(20 * size, max_steps))
-        if steps[k] < max_steps:
+        allowed = min(20 * size, max_steps)
+        steps[k] = smo(block, table, tol, allowed)
+        if steps[k] < max_steps and (steps[k] == allowed or _free_count(table) <= QUICK_FINISH):
             for field in range(len(basis.progress)):
                 basis.progress[field] = 0
-            pivot(block, table, basis, _refresh(block, table) / 2, 2.0 * size**3 + 1e6)
+            goal = min(_refresh(block, table) / 2, 1e-9)
+            pivot(block, table, basis, goal, 2.0 * size**3 + 1e6)
         tidy(table)
-        found = measure(table, _refresh(block, table))
+        _refresh(block, table)
+        found = measure(table)
         for field in range(len(found)):
             measures[field, k] = found[field]
         for row in range(BETA, len(table)):
             for t in range(size):
                 tables[row, first + t] = table[row, t]
+
+
+@helper
+def _free_count(table: Floats) -> int:
+    count = 0
+    for t in range(table.shape[1]):
+        count += table[LOW, t] < table[BETA, t] < table[HIGH, t]
+    return count
 
 
 @helper

@@ -17,7 +17,7 @@ import numpy as np
 
 from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats
 from widemargin.runtime.compiler import brief, helper
-from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes
+from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW, extremes
 
 
 class Measures(NamedTuple):
@@ -28,10 +28,6 @@ class Measures(NamedTuple):
     violation: Any
     floor: Any
     gap: Any
-
-    def settled(self, tol: float) -> Any:
-        """The stopping rule. It asks more than `converged` does: as much as LIBSVM's `tol`."""
-        return (self.spread <= tol) | (self.spread <= self.floor)
 
 
 class Certificate:
@@ -96,27 +92,39 @@ class Certificate:
 
 
 @brief
-def measure(table: Floats, resolution: float) -> tuple[float, float, float, float, float]:
-    """The `Measures` of a table whose gradient is exact, up to `resolution`, where it matters."""
-    linear, low, high = table[LINEAR], table[LOW], table[HIGH]
-    beta, g = table[BETA], table[GRADIENT]
+def measure(table: Floats) -> tuple[float, float, float, float, float]:
+    """The `Measures` of a table whose gradient is from float64 wherever it is `in_doubt`."""
+    low, high, beta, g, error = table[LOW], table[HIGH], table[BETA], table[GRADIENT], table[ERROR]
     top, bottom = extremes(table)
-    free, free_sum, largest_linear = 0, 0.0, 0.0
+    free_weight = free_sum = resolution = floor = 0.0
     for t in range(len(beta)):
         if low[t] < beta[t] < high[t]:
-            free, free_sum = free + 1, free_sum + (g[t] - top)
-        largest_linear = max(largest_linear, abs(linear[t]))
-    intercept = top + free_sum / free if free else (top + bottom) / 2
-    floor = resolution + RESOLUTION * largest_linear
-    if abs(intercept) < floor / 8:  # as on symmetric data, where a tie should be exactly zero
+            weight = 1 / (error[t] + 1e-6)  # equal, unless rounding has blurred a row
+            free_weight, free_sum = free_weight + weight, free_sum + weight * g[t]
+        if in_doubt(table, t, top, bottom):
+            resolution = max(resolution, error[t])
+            floor = max(floor, error[t] + RESOLUTION * abs(table[LINEAR, t]))
+    intercept = (top + bottom) / 2
+    if free_weight:
+        intercept = min(max(free_sum / free_weight, bottom), top)
+    if abs(intercept) < min(floor / 8, 1e-12):  # as on symmetric data, whose ties are exact
         intercept = 0.0
     gap = 0.0
     for t in range(len(beta)):
         gap += ((high[t] if g[t] > intercept else low[t]) - beta[t]) * (g[t] - intercept)
     imbalance, size = _sums(beta)
     unbalanced = abs(imbalance) / size * resolution / RESOLUTION
-    violation = max(top - intercept, intercept - bottom, unbalanced)
+    violation = max(top - intercept, max(intercept - bottom, unbalanced))
     return intercept, top - bottom, violation, floor, gap
+
+
+@helper
+def in_doubt(table: Floats, t: int, top: float, bottom: float) -> bool:
+    """Whether, within its error, this variable could be a violator, or top or bottom."""
+    beta, g, error = table[BETA, t], table[GRADIENT, t], table[ERROR, t]
+    clear_below = (beta == table[HIGH, t]) | (g + error < min(top, bottom))
+    clear_above = (beta == table[LOW, t]) | (g - error > max(top, bottom))
+    return not (clear_below & clear_above)
 
 
 @brief

@@ -6,8 +6,9 @@ square array. No BLAS is involved, so results do not depend on anyone's thread s
 
 import math
 
-from widemargin.runtime.arrays import Floats, Reals
-from widemargin.runtime.compiler import helper, reduction
+from widemargin.runtime.arrays import Floats
+from widemargin.runtime.compiler import helper
+from widemargin.runtime.loops import add_multiple, dot
 
 
 @helper
@@ -56,19 +57,3 @@ def remove(factor: Floats, count: int, position: int) -> None:
         for t in range(len(upper)):
             a, b = upper[t], lower[t]
             upper[t], lower[t] = cosine * a + sine * b, cosine * b - sine * a
-
-
-@reduction
-def dot(a: Floats, b: Floats) -> float:
-    """Over the length of a."""
-    total = 0.0
-    for t in range(len(a)):
-        total += a[t] * b[t]
-    return total
-
-
-@reduction
-def add_multiple(a: Floats, multiple: float, b: Reals) -> None:
-    """a += multiple * b, over the length of a."""
-    for t in range(len(a)):
-        a[t] += multiple * b[t]

@@ -1,5 +1,7 @@
 """What the caller asks of a solver: how exact, for how long, and how talkative."""
 
+import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,6 +25,10 @@ class Control:
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self.start
+
+    @property
+    def limited(self) -> bool:
+        return self.max_steps < sys.maxsize or self.max_time < math.inf
 
     def out_of_time(self) -> bool:
         self.check()

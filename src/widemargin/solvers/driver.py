@@ -25,7 +25,7 @@ from widemargin.solvers.rows import RowState, Survey
 from widemargin.solvers.smo import smo
 
 AIM = 0.75  # of tol: the rest is for the rounding that certifying will uncover
-STRIDE = 1e-4  # the most that the spread is cut between two certificates
+STRIDE = 1e-4  # the most that the spread is cut in float32 between two certificates
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
 # SMO steps for each variable of a block before the exact finish takes over: at first, and once
 # the finish has proved the quicker.
@@ -43,26 +43,40 @@ class Driver:
         self._patience = PATIENT
 
     def solve(self, problem: Problem) -> Measures:
-        """Improve the problem's beta in place."""
-        (exact, rough), tol = self._operators, self._control.tol
+        """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
+        exact, rough = self._operators
         state = RowState(problem, rough)
-        spread, best, floor, setbacks = state.survey().spread, math.inf, 0.0, 0
+        if rough is not exact:
+            measures = self._solve_roughly(state)
+            if self._stopped or measures.spread <= self._control.tol:
+                return measures
+            state.use(exact)
+            state.certify(exact, tidy=False)
+        return self._solve_exactly(state)
+
+    def _solve_roughly(self, state: RowState) -> Measures:
+        """Search in float32 for as long as each certificate shows that it has helped."""
+        tol, spread = self._control.tol, state.survey().spread
         while True:
             self._search(state, max(AIM * tol, STRIDE * spread))
-            measures = state.certify(exact)
-            if self._stopped or measures.spread <= tol:
+            measures = state.certify(self._operators.exact, tidy=True)
+            if self._stopped or self._crawling or not tol < measures.spread < spread / 2:
+                self._crawling = False
                 return measures
-            if state.operator is exact:
-                if measures.floor > 2 * floor:  # beta is still growing toward its bounds
-                    floor, best = measures.floor, math.inf
-                setbacks += measures.spread > best / 2
-                if measures.settled(tol) or setbacks > SETBACKS:
-                    return measures
-                best = min(best, measures.spread)
-            elif self._crawling or measures.spread > spread / 2:
-                state.use(exact)
-                self._crawling, measures = False, state.certify(exact)
             spread = measures.spread
+
+    def _solve_exactly(self, state: RowState) -> Measures:
+        tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
+        while True:
+            self._search(state, AIM * tol)
+            # Tidying can itself be the setback, where one row's kernel values dwarf the rest.
+            measures = state.certify(self._operators.exact, tidy=setbacks == 0)
+            if measures.floor > 2 * floor:  # beta is still growing toward its bounds
+                floor, best = measures.floor, math.inf
+            setbacks += measures.spread > best / 2
+            best = min(best, measures.spread)
+            if self._stopped or measures.spread <= max(tol, measures.floor) or setbacks > SETBACKS:
+                return measures
 
     def _search(self, state: RowState, goal: float) -> None:
         """Bring the spread down to `goal`, or as far as rounding lets the gradient tell."""
@@ -74,6 +88,8 @@ class Driver:
             if survey.spread <= target:
                 return
             self._report(state, survey)
+            if self._control.limited and survey.support:
+                state.keep_if_best()
             if circling and (budget := pace.finish_budget(survey, target, exact.cost)):
                 positions = state.select(finish_size(survey.free), survey.free)
                 moved = self._finish(state, positions, target, budget)
@@ -81,11 +97,12 @@ class Driver:
                 moved = self._shrink(state, survey, target)
                 moved = moved or self._block(state, survey, target, pace)
             if not moved:
-                return
+                break
             pace.spend(moved, moved * state.size * state.operator.cost)
-            if pace.is_hopeless(survey):  # so that every fit ends
-                self._crawling = state.operator is not exact
-                self._stopped |= not self._crawling
+            if pace.is_hopeless(survey) and not self._leaves_float32(state):
+                self._stopped = True  # so that every fit ends
+        if self._stopped:  # the dual rises at every move, but the model swings on the way
+            state.return_to_best()
 
     def _shrink(self, state: RowState, survey: Survey, target: float) -> int:
         if not self._control.shrinking or state.cached:
@@ -115,8 +132,7 @@ class Driver:
         return moved
 
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:
-        self._crawling = state.operator is not self._operators.exact
-        if self._stopped or self._crawling:
+        if self._leaves_float32(state) or self._stopped:
             return 0
         part = state.take(positions)
         block, basis, done = state.block(part), new_basis(len(positions)), False
@@ -127,6 +143,11 @@ class Driver:
             self._report(state, state.survey())
         self._patience = IMPATIENT if done else PATIENT
         return state.apply(positions, part)
+
+    def _leaves_float32(self, state: RowState) -> bool:
+        """If the search is in float32, end it at every level, so that float64 takes over."""
+        self._crawling = state.operator is not self._operators.exact
+        return self._crawling
 
     def _report(self, state: RowState, survey: Survey) -> None:
         if self._control.report_due():

@@ -21,11 +21,11 @@ class Move(NamedTuple):
 def target(survey: Survey, goal: float, exact: bool, circling: bool) -> float:
     """The spread below which a search would only be fitting rounding errors.
 
-    Error bounds are for the worst case. Real errors are some 30 times smaller in float64, and
-    1000 times in float32, whose bounds also pile up over many products.
+    Error bounds are for the worst case, so float64 heeds them only once progress has stopped.
+    Those of float32 pile up over many products, and real errors are some 1000 times smaller.
     """
     if exact:
-        return max(goal, survey.noise * (0.5 if circling else 0.03))
+        return max(goal, survey.noise / 2) if circling else goal
     likely_error = 0.001 * survey.noise
     return likely_error if likely_error > 2 * goal else goal
 

@@ -12,7 +12,7 @@ from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief
 from widemargin.solvers import certificate, selection
 from widemargin.solvers.certificate import Measures
-from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW, Problem, extremes
+from widemargin.solvers.problem import BETA, ERROR, GRADIENT, LINEAR, Problem, extremes
 
 SEEDS = 2  # the worst violators, around which a block is gathered
 LOCAL_SHARE = 0.85  # of a block; the rest is for the worst violators, wherever they are
@@ -32,6 +32,7 @@ class RowState:
         self.problem = problem
         self.size = len(problem.ids)
         self._distances = np.empty((4, self.size), np.float32)
+        self._best = np.inf, problem.table
         self.use(operator)
 
     def use(self, operator: Operator) -> None:
@@ -89,21 +90,32 @@ class RowState:
             self.operator.product(self._rows, ids[:count], weights[:, :count], *sums)
         return count
 
-    def certify(self, exact: Operator) -> Measures:
+    def keep_if_best(self) -> None:
+        """Remember this point if its duality gap is the least so far."""
+        table = self.problem.table
+        gap = Measures(*certificate.measure(table)).gap
+        if gap < self._best[0]:
+            self._best = gap, table.copy()
+
+    def return_to_best(self) -> None:
+        self.keep_if_best()
+        self.problem.table[:] = self._best[1]
+
+    def certify(self, exact: Operator, tidy: bool) -> Measures:
         """Recompute the gradient in float64 wherever rounding could affect the measures."""
         ids, table = self.problem
-        certificate.tidy(table)
+        if tidy:
+            certificate.tidy(table)
         support = table[BETA].nonzero()[0]
         columns = ids.take(support), -table[BETA : BETA + 1].take(support, axis=1)
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
-        resolution = 0.0
         while count := _find_doubtful(table, self.operator is exact, stale, positions):
-            sums = np.zeros((2, 1, count))
+            doubtful, (sums, errors) = positions[:count], np.zeros((2, 1, count))
             if len(support):
-                rows = exact.rows(ids.take(positions[:count]), reuse=False)
-                exact.product(rows, *columns, sums[0], sums[1])
-            resolution = max(resolution, _refresh(table, positions, sums))
-        return Measures(*certificate.measure(table, resolution))
+                exact.product(exact.rows(ids.take(doubtful), reuse=False), *columns, sums, errors)
+            table[GRADIENT][doubtful] = table[LINEAR].take(doubtful) + sums[0]
+            table[ERROR][doubtful] = errors[0]
+        return Measures(*certificate.measure(table))
 
 
 @brief
@@ -123,25 +135,11 @@ def _move(
 
 @brief
 def _find_doubtful(table: Floats, everything: bool, stale: Mask, positions: Indices) -> int:
-    """List the stale variables whose error leaves room for a violation, or for top or bottom."""
+    """List the stale variables that are in doubt, or every one, and mark them fresh."""
     top, bottom = extremes(table)
     count = 0
     for t in range(len(stale)):
-        beta, g, error = table[BETA, t], table[GRADIENT, t], table[ERROR, t]
-        clear_below = (beta == table[HIGH, t]) | (g + error < min(top, bottom))
-        clear_above = (beta == table[LOW, t]) | (g - error > max(top, bottom))
-        if stale[t] & (everything | ~(clear_below & clear_above)):
+        if stale[t] and (everything or certificate.in_doubt(table, t, top, bottom)):
             stale[t], positions[count] = False, t
             count += 1
     return count
-
-
-@brief
-def _refresh(table: Floats, positions: Indices, sums: Floats) -> float:
-    """Set g = p + sums[0], with errors sums[1]. Return the largest error."""
-    largest = 0.0
-    for k in range(sums.shape[2]):
-        t = positions[k]
-        table[GRADIENT, t], table[ERROR, t] = table[LINEAR, t] + sums[0, 0, k], sums[1, 0, k]
-        largest = max(largest, sums[1, 0, k])
-    return largest
