@@ -20,11 +20,14 @@ class DenseOperator:
     def __init__(self, columns: Packer, team: Team) -> None:
         self.columns, self.team = columns, team
         self._size = columns.precision.itemsize / 4
+        self._wide = columns.features > 64  # computing a value costs far more than moving it
         self.cost = (columns.features + FUNCTION_COST) * self._size
 
     def block(self, ids: Indices, among: Panels | None = None) -> Reals:
         block = new_lines(len(ids), len(ids), self.columns.precision)
-        self.fill(self.columns.panels(ids, self.team), ids, np.arange(len(ids)), block)
+        self.fill(self.columns.panels(ids, self.team), ids, np.arange(len(ids)), block, self._wide)
+        if self._wide:
+            tiles.mirror(block)
         return block
 
     def rows(self, ids: Indices, reuse: bool) -> Panels:
@@ -39,14 +42,16 @@ class DenseOperator:
         sums_of = weights, self._bound(rows, ids), sums, errors
         self.team.share(tiles.add_product, units, work, span, *operands, *sums_of)
 
-    def fill(self, rows: Panels, ids: Indices, slots: Indices, lines: Reals) -> None:
-        """lines[slots] = K[ids, rows]."""
+    def fill(
+        self, rows: Panels, ids: Indices, slots: Indices, lines: Reals, upper: bool = False
+    ) -> None:
+        """lines[slots] = K[ids, rows], or at least its `upper` triangle."""
         # With few features the writes are the cost, and a few long streams suit them best.
-        span, chunk = (1, tiles.CHUNK) if self.columns.features > 64 else (64, 6 * STRIP)
+        span, chunk = (1, tiles.CHUNK) if self._wide else (64, 6 * STRIP)
         units = -(-len(rows.packed) // span) * -(-len(ids) // chunk)
         work = len(rows.reach) * len(ids) * self.cost
         operands = self.columns.recipe, rows.packed, self.columns.strips(ids)
-        self.team.share(tiles.fill_lines, units, work, span, chunk, *operands, slots, lines)
+        self.team.share(tiles.fill_lines, units, work, span, chunk, upper, *operands, slots, lines)
 
     def stored_product(
         self,

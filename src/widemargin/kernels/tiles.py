@@ -56,24 +56,38 @@ def fill_lines(
     tickets: Tickets,
     span: int,
     chunk: int,
+    upper: bool,
     recipe: Recipe,
     panels: Reals,
     columns: Reals,
     slots: Indices,
     lines: Reals,
 ) -> None:
-    """lines[slots[j]] = K(rows, column j). Here a unit is `span` panels by `chunk` columns."""
+    """lines[slots[j]] = K(rows, column j). Here a unit is `span` panels by `chunk` columns.
+
+    With `upper`, panels wholly below the diagonal are left for `mirror`.
+    """
     values = _chunk_of_lines(panels)
     chunks = (len(slots) + chunk - 1) // chunk
     unit = start(tickets)
     while unit >= 0:
         first, panel = unit % chunks * chunk, unit // chunks * span
         count = min(chunk, len(slots) - first)
-        for p in range(panel, min(panel + span, len(panels))):
+        below = first // lanes(panels) if upper else 0
+        for p in range(max(panel, below), min(panel + span, len(panels))):
             _evaluate(recipe, panels[p], columns[first:], count, values)
             for j in range(count):
                 store(lines, (slots[first + j], p * lanes(panels)), load(values, (j, 0)))
         unit = finish_and_claim(tickets)
+
+
+@compiled
+def mirror(block: Reals) -> None:
+    """Copy the upper triangle to the lower, a few cache lines at a time."""
+    for first in range(0, len(block), 16):
+        for i in range(first + 1, len(block)):
+            for j in range(first, min(first + 16, i)):
+                block[i, j] = block[j, i]
 
 
 @compiled
