@@ -81,7 +81,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         if certificate.converged and floor <= control.tol:
             return 0
         limit = f"max_iter={self.max_iter}" if steps >= control.max_steps else ""
-        limit = limit or (f"max_time={self.max_time}" if control.out_of_time() else "")
+        limit = limit or (f"max_time={self.max_time}" if control.timed_out else "")
         gave_up = not certificate.converged or bool(limit and violation > control.tol)
         if gave_up:
             message = (

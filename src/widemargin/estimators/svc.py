@@ -60,7 +60,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         Threads for fitting and predicting. None means all available cores or, inside a joblib
         worker, that worker's share. -1 means all cores. Results do not depend on it.
     max_time : float or None, default=None
-        Seconds after which to stop improving the model, and certify it as it stands.
+        Roughly the most seconds to take. A fit cut short returns its best model so far.
 
     Attributes
     ----------

@@ -21,6 +21,7 @@ class Control:
     write: Callable[[str], None] | None
     start: float
     last_report: float = 0.0
+    timed_out: bool = False
 
     @property
     def elapsed(self) -> float:
@@ -30,9 +31,12 @@ class Control:
     def limited(self) -> bool:
         return self.max_steps < sys.maxsize or self.max_time < math.inf
 
-    def out_of_time(self) -> bool:
+    def out_of_time(self, reserve: float = 0.0) -> bool:
+        """Whether to stop now, given the seconds that stopping would take."""
         self.check()
-        return self.elapsed > self.max_time
+        late = self.elapsed + reserve > self.max_time
+        self.timed_out |= late
+        return late
 
     def report_due(self) -> bool:
         return self.write is not None and self.elapsed > self.last_report + REPORT_INTERVAL
@@ -41,3 +45,18 @@ class Control:
         if self.write is not None:
             self.last_report = self.elapsed
             self.write(f"[widemargin {self.last_report:5.1f} s] {message}")
+
+
+class Closing:
+    """Estimates how long stopping takes: every row must be brought up to date and certified."""
+
+    def __init__(self, work_per_support_vector: float) -> None:
+        self._work_each = work_per_support_vector
+        self._support, self._best_rate = 0, 1.0
+
+    def observe(self, work: float, seconds: float) -> None:
+        self._best_rate = max(self._best_rate, work / max(seconds, 1e-6))
+
+    def seconds(self, support: int) -> float:
+        self._support = max(self._support, support)
+        return self._support * self._work_each / self._best_rate

@@ -18,7 +18,7 @@ from widemargin.runtime.threads import SLICE
 from widemargin.solvers import plan
 from widemargin.solvers.active_set import new_basis, pivot
 from widemargin.solvers.certificate import Measures
-from widemargin.solvers.control import Control
+from widemargin.solvers.control import Closing, Control
 from widemargin.solvers.pace import PIVOT_COST, Pace, finish_size, smo_work
 from widemargin.solvers.problem import Problem
 from widemargin.solvers.rows import RowState, Survey
@@ -46,6 +46,7 @@ class Driver:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
         exact, rough = self._operators
         state = RowState(problem, rough)
+        self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
         if rough is not exact:
             measures = self._solve_roughly(state)
             if self._stopped or measures.spread <= self._control.tol:
@@ -123,9 +124,14 @@ class Driver:
         part = state.take(positions)
         allowed = min(self._patience * size, self._control.max_steps - self.steps)
         steps = smo(state.block(part), part.table, goal, allowed)
+        began = self._control.elapsed
         moved = state.apply(positions, part)
+        self._closing.observe(
+            moved * state.size * state.operator.cost, self._control.elapsed - began
+        )
         self.steps += steps
-        self._stopped = self.steps >= self._control.max_steps or self._control.out_of_time()
+        late = self._control.out_of_time(self._closing.seconds(survey.support))
+        self._stopped = late or self.steps >= self._control.max_steps
         pace.spend(0, smo_work(steps, size) + size * size * state.operator.cost)
         if steps == allowed or not moved:
             moved += self._finish(state, positions, goal, 5 * smo_work(PATIENT * size, size))
