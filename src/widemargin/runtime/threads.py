@@ -14,9 +14,8 @@ from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 import joblib
-import numpy as np
 
-from widemargin.runtime.tickets import ALONE, CLAIMED, HELP, LEAD
+from widemargin.runtime.tickets import ALONE, CLAIMED, FINISHED, HELP, LEAD, new_board
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -52,8 +51,7 @@ class Team:
         self.n_jobs = n_jobs
         self._helpers: list[threading.Thread] = []
         self._inbox: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
-        self._board = np.zeros(2, np.intp)
-        self._baton = np.zeros(1, np.intp)
+        self._board = new_board()
         self._units = 0  # of all the tasks shared so far
         self._work = 0.0
         self._failure: BaseException | None = None
@@ -96,10 +94,10 @@ class Team:
                 self._units += count
                 origin = self._units - count - first
                 tickets = self._board, origin, self._units  # as `tickets.Tickets` lays them out
-                self._post(helpers, task, (*tickets, HELP, self._baton), *arguments)
-                task((*tickets, LEAD, self._baton), *arguments)
+                self._post(helpers, task, (*tickets, HELP, self._board), *arguments)
+                task((*tickets, LEAD, self._board), *arguments)
             else:
-                task((np.zeros(2, np.intp), -first, count, ALONE, self._baton), *arguments)
+                task((new_board(), -first, count, ALONE, self._board), *arguments)
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
         """Run whole jobs, one to a thread. Inside them `share` stays on that thread."""
@@ -119,7 +117,7 @@ class Team:
         self.jobs_at_once = threads = max(1, min(self.size, len(jobs)))
         self._post(threads - 1, work)
         self._units += 1  # an empty unit, which calls back the helpers that are spinning
-        self._board[:] = self._units
+        self._board[CLAIMED] = self._board[FINISHED] = self._units
         work()
         for _ in range(threads):
             idle.get()

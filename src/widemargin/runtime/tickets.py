@@ -19,6 +19,7 @@ goes to sleep. So with nothing left to claim, each spins until the GIL is likely
 import sys
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -27,18 +28,23 @@ from numba.extending import intrinsic
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.compiler import helper
 
-# The board; its count at which unit 0 would be; its count at the task's end; a role; the baton.
+# The board; its count at which unit 0 would be; its count at the task's end; a role; and the
+# board that has the baton.
 Tickets = tuple[Indices, int, int, int, Indices]
-CLAIMED, FINISHED = range(2)
+CLAIMED, FINISHED, HELD = 8, 9, 10  # amid padding, so that nothing else shares their cache line
 LEAD, HELP, ALONE = range(3)
 _HELPER_SPINS, _BATON_SPINS = 3000, 300  # a spin takes about 0.3 microseconds
+
+
+def new_board() -> Indices:
+    return np.zeros(HELD + 8, np.intp)
 
 
 @helper
 def start(tickets: Tickets) -> int:
     """The first unit for this thread, or -1."""
     if tickets[3] == ALONE:
-        _swap(tickets[4], 0, 1, 0)
+        _swap(tickets[4], HELD, 1, 0)
     return _claim(tickets)
 
 
@@ -63,10 +69,15 @@ def _claim(tickets: Tickets) -> int:
     while (
         (role == LEAD and _read(board, FINISHED) < end)
         or (role == HELP and spins < _HELPER_SPINS and _read(board, CLAIMED) == end)
-        or (role == ALONE and spins < _BATON_SPINS and not _swap(baton, 0, 0, 1))
+        or (role == ALONE and spins < _BATON_SPINS and not _take(baton))
     ):
         spins += _yield_core()
     return -1
+
+
+@helper
+def _take(baton: Indices) -> bool:
+    return _read(baton, HELD) == 0 and _swap(baton, HELD, 0, 1)  # type: ignore[no-any-return]
 
 
 def _address(context: Any, builder: Any, signature: Any, operands: Any) -> Any:

@@ -36,7 +36,9 @@ def block(variables: int, survey: Survey, target: float) -> Move:
         return Move(variables, 0.9 * target, evenly=False)
     # The worst of many violators lie together, and a few steps mend them all. A sample does not.
     crowded = survey.violators - survey.free > 1.5 * size
-    return Move(size, max(0.7 * target, (0.15 if crowded else 0.04) * survey.spread), crowded)
+    # With few free variables SMO is quick, and solving the block outright saves rounds.
+    reduction = 0.15 if crowded else 0.04 if survey.free > size // 3 else 0.0
+    return Move(size, max(0.7 * target, reduction * survey.spread), crowded)
 
 
 def shrink(variables: int, survey: Survey, target: float) -> Move | None:
