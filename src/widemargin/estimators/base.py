@@ -69,7 +69,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             max_steps=sys.maxsize if self.max_iter == -1 else min(int(self.max_iter), sys.maxsize),
             max_time=math.inf if self.max_time is None else float(self.max_time),
             shrinking=bool(self.shrinking),
-            check=team.check,
+            team=team,
             write=partial(print, flush=True) if self.verbose else None,
             start=time.monotonic(),
         )

@@ -157,7 +157,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             )
             rows = DistinctRows(X, labels, weights, float(self.C), self.class_weight_)
             kernel = self._kernel_for(X, weights)
-            model = train(kernel, X, labels, rows, float(self.cache_size) * MEGABYTE, control, team)
+            model = train(kernel, X, labels, rows, float(self.cache_size) * MEGABYTE, control)
 
             self._scorer, expansion = model.scorer, model.scorer.expansion
             self.gamma_ = kernel.gamma

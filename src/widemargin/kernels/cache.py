@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.kernels.dense import READING_COST, DenseOperator
+from widemargin.kernels.dense import DenseOperator
 from widemargin.kernels.packing import Panels
 from widemargin.kernels.tiles import STREAMS
 from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief, compiled
 from widemargin.runtime.simd import new_lines
 
-WORTH_KEEPING = 8 * READING_COST  # the cost of an entry from which on lines are kept
+WORTH_KEEPING = 48  # features; with fewer, recomputing a value is about as quick as reading it
 LEAST_SHARE = 0.25  # of the columns; a cache with room for fewer would thrash
 ABSENT = -1
 
@@ -82,7 +82,7 @@ class CachingOperator:
         self._lock = threading.Lock()
 
     def rows(self, ids: Indices, reuse: bool) -> Panels | CachedRows:
-        if reuse and self.cost >= WORTH_KEEPING:
+        if reuse and self._operator.columns.features >= WORTH_KEEPING:
             if self._by_class:
                 pair = self._starts.searchsorted(ids[[0, -1]], "right") - 1
                 return CachedRows([self._class_cache(label) for label in pair.tolist()])

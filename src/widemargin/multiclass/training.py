@@ -16,7 +16,6 @@ from widemargin.multiclass.rows import DistinctRows
 from widemargin.multiclass.schedule import run_pairs
 from widemargin.multiclass.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
-from widemargin.runtime.threads import Team
 from widemargin.solvers.batch import SMALL, solve_batch
 from widemargin.solvers.certificate import Certificate, Measures
 from widemargin.solvers.control import Control
@@ -38,18 +37,17 @@ def train(
     rows: DistinctRows,
     cache_bytes: float,
     control: Control,
-    team: Team,
 ) -> Model:
+    team = control.team
     points = Points(X, rows.index, centre_for(kernel, X, rows.index))
     pairs = _Pairs(rows, control)
     control.report(f"{len(rows.index):,} distinct rows, {len(pairs.sizes)} classes")
     searching = 2 * pairs.sizes.max() > SMALL
-    pairs.solve(
-        training_operators(
-            kernel, points, rows.starts, rows.penalties, searching, cache_bytes, team
-        ),
-        team,
+    operators = training_operators(
+        kernel, points, rows.starts, rows.penalties, searching, cache_bytes, team
     )
+    pairs.solve(operators)
+    del operators  # and their caches, before the support vectors are copied
     support, coefficients = rows.support(pairs.coefficients)
     measures = Measures(*pairs.measures)
     intercepts = measures.intercept.copy()
@@ -82,8 +80,13 @@ class _Pairs:
         if not self.sizes.all():  # a class with no weight loses to any other, at every point
             Measures(*self.measures).intercept[:] = (self.sizes > 0)[self._pairs.classes] @ [1, -1]
 
-    def solve(self, operators: Operators, team: Team) -> None:
-        run_pairs(lambda job: self._run(job, operators), self.sizes, operators.rough.cost, team)
+    def solve(self, operators: Operators) -> None:
+        run_pairs(
+            lambda job: self._run(job, operators),
+            self.sizes,
+            operators.rough.cost,
+            self._control.team,
+        )
 
     def _run(self, job: Indices, operators: Operators) -> None:
         """Solve some pairs, with their problems laid end to end."""

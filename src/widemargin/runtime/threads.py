@@ -51,7 +51,7 @@ class Team:
         self.n_jobs = n_jobs
         self._helpers: list[threading.Thread] = []
         self._inbox: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
-        self._board = new_board()
+        self.board = new_board()
         self._units = 0  # of all the tasks shared so far
         self._work = 0.0
         self._failure: BaseException | None = None
@@ -67,7 +67,7 @@ class Team:
     def __exit__(self, *exception: object) -> None:
         if self._helpers:
             self._failure = CancelledError()
-            self._board[CLAIMED] = sys.maxsize  # no more claims, and no more spinning
+            self.board[CLAIMED] = sys.maxsize  # no more claims, and no more spinning
             for _ in self._helpers:
                 self._inbox.put(())
             for thread in self._helpers:
@@ -93,11 +93,11 @@ class Team:
             if helpers:
                 self._units += count
                 origin = self._units - count - first
-                tickets = self._board, origin, self._units  # as `tickets.Tickets` lays them out
-                self._post(helpers, task, (*tickets, HELP, self._board), *arguments)
-                task((*tickets, LEAD, self._board), *arguments)
+                tickets = self.board, origin, self._units  # as `tickets.Tickets` lays them out
+                self._post(helpers, task, (*tickets, HELP, self.board), *arguments)
+                task((*tickets, LEAD, self.board), *arguments)
             else:
-                task((new_board(), -first, count, ALONE, self._board), *arguments)
+                task((new_board(), -first, count, ALONE, self.board), *arguments)
 
     def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
         """Run whole jobs, one to a thread. Inside them `share` stays on that thread."""
@@ -117,7 +117,7 @@ class Team:
         self.jobs_at_once = threads = max(1, min(self.size, len(jobs)))
         self._post(threads - 1, work)
         self._units += 1  # an empty unit, which calls back the helpers that are spinning
-        self._board[CLAIMED] = self._board[FINISHED] = self._units
+        self.board[CLAIMED] = self.board[FINISHED] = self._units
         work()
         for _ in range(threads):
             idle.get()

@@ -44,7 +44,7 @@ def new_board() -> Indices:
 def start(tickets: Tickets) -> int:
     """The first unit for this thread, or -1."""
     if tickets[3] == ALONE:
-        _swap(tickets[4], HELD, 1, 0)
+        pass_baton(tickets[4])
     return _claim(tickets)
 
 
@@ -65,19 +65,26 @@ def _claim(tickets: Tickets) -> int:
         if _swap(board, CLAIMED, count, count + 1):
             return count - origin
         count = _read(board, CLAIMED)
+    if role == ALONE:
+        await_baton(baton)
     spins = 0
-    while (
-        (role == LEAD and _read(board, FINISHED) < end)
-        or (role == HELP and spins < _HELPER_SPINS and _read(board, CLAIMED) == end)
-        or (role == ALONE and spins < _BATON_SPINS and not _take(baton))
+    while (role == LEAD and _read(board, FINISHED) < end) or (
+        role == HELP and spins < _HELPER_SPINS and _read(board, CLAIMED) == end
     ):
         spins += _yield_core()
     return -1
 
 
 @helper
-def _take(baton: Indices) -> bool:
-    return _read(baton, HELD) == 0 and _swap(baton, HELD, 0, 1)  # type: ignore[no-any-return]
+def pass_baton(board: Indices) -> None:
+    _swap(board, HELD, 1, 0)
+
+
+@helper
+def await_baton(board: Indices) -> None:
+    spins = 0
+    while spins < _BATON_SPINS and (_read(board, HELD) or not _swap(board, HELD, 0, 1)):
+        spins += _yield_core()
 
 
 def _address(context: Any, builder: Any, signature: Any, operands: Any) -> Any:

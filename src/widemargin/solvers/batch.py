@@ -10,6 +10,7 @@ from widemargin.kernels.operator import Operator
 from widemargin.runtime.arrays import DOUBLE, RESOLUTION, Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import MAX_LANES, new_lines
+from widemargin.runtime.tickets import new_board
 from widemargin.solvers.active_set import Basis, new_basis, pivot
 from widemargin.solvers.certificate import Measures, measure, tidy
 from widemargin.solvers.control import Control
@@ -38,7 +39,7 @@ def solve_batch(
         matrix, block = exact.block(used.nonzero()[0]), new_lines(largest, largest, DOUBLE)
     max_steps = min(control.max_steps, HASTY_STEPS) if control.out_of_time() else control.max_steps
     measures, steps = np.empty((len(Measures._fields), count)), np.empty(count, np.intp)
-    workspace = block, np.empty(len(problems.table) * largest), new_basis(largest)
+    workspace = block, np.empty(len(problems.table) * largest), new_basis(largest), new_board()
     limits = control.tol, max_steps
     _solve_each(matrix, lines, problems.table, starts, *workspace, *limits, measures, steps)
     return measures, steps, (Measures(*measures).spread > control.tol) & (steps < max_steps)
@@ -53,6 +54,7 @@ def _solve_each(
     block: Reals,
     room: Floats,
     basis: Basis,
+    board: Indices,
     tol: float,
     max_steps: int,
     measures: Floats,
@@ -67,7 +69,7 @@ def _solve_each(
         if len(steps) > 1:
             _gather(matrix, lines[first : first + size], block)
         allowed = min(20 * size, max_steps)
-        steps[k] = smo(block, table, tol, allowed)
+        steps[k] = smo(block, table, tol, allowed, board)
         if steps[k] < max_steps and (steps[k] == allowed or _free_count(table) <= QUICK_FINISH):
             for field in range(len(basis.progress)):
                 basis.progress[field] = 0

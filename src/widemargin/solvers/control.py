@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from widemargin.runtime.threads import Team
+
 REPORT_INTERVAL = 1.0  # seconds
 
 
@@ -17,7 +19,7 @@ class Control:
     max_steps: int  # for each problem
     max_time: float
     shrinking: bool
-    check: Callable[[], None]  # raises if the fit has been abandoned
+    team: Team
     write: Callable[[str], None] | None
     start: float
     last_report: float = 0.0
@@ -33,7 +35,7 @@ class Control:
 
     def out_of_time(self, reserve: float = 0.0) -> bool:
         """Whether to stop now, given the seconds that stopping would take."""
-        self.check()
+        self.team.check()
         late = self.elapsed + reserve > self.max_time
         self.timed_out |= late
         return late

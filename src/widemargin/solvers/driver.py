@@ -123,7 +123,7 @@ class Driver:
         positions = state.select(size, survey.free, evenly)
         part = state.take(positions)
         allowed = min(self._patience * size, self._control.max_steps - self.steps)
-        steps = smo(state.block(part), part.table, goal, allowed)
+        steps = smo(state.block(part), part.table, goal, allowed, self._control.team.board)
         began = self._control.elapsed
         moved = state.apply(positions, part)
         self._closing.observe(

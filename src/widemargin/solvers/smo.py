@@ -5,7 +5,7 @@ A step raises beta[i] and lowers beta[j] by one amount. i has the top gradient. 
 the block's precision; beta is always float64.
 """
 
-from widemargin.runtime.arrays import EPSILON, Floats, Reals
+from widemargin.runtime.arrays import EPSILON, Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import (
     TAG_BITS,
@@ -20,18 +20,19 @@ from widemargin.runtime.simd import (
     tag_of,
     tagged,
 )
+from widemargin.runtime.tickets import await_baton, pass_baton
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes
 
-LARGEST_BLOCK = 1 << TAG_BITS
+CAPACITY = 1 << TAG_BITS
 OVERSHOOT = 1.3  # over-relaxation: any value below 2 ascends, and this saves a fifth of the steps
-_workspace = stack_array(4, LARGEST_BLOCK)
+_workspace = stack_array(4, CAPACITY)
 
 
 @compiled
-def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
+def smo(block: Reals, table: Floats, goal: float, max_steps: int, board: Indices) -> int:
     """Improve table[BETA] until the spread is within `goal`. Return the steps taken.
 
-    table[GRADIENT] is left as it was.
+    table[GRADIENT] is left as it was. `board` has the baton of `runtime/tickets.py`.
     """
     size, width = table.shape[1], lanes(block)
     beta, low, high = table[BETA], table[LOW], table[HIGH]
@@ -42,6 +43,7 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
     top, bottom = extremes(table)
     if top - bottom <= goal:
         return 0
+    pass_baton(board)
     padded = (size + width - 1) // width * width
     for t in range(size):
         g[t] = table[GRADIENT, t] - (top + bottom) / 2  # small numbers keep their digits
@@ -51,8 +53,8 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
     for t in range(size, padded):
         g[t], half_diagonal[t], rise_barrier[t], fall_barrier[t] = 0, 0, far, far
 
-    i, j, step = 0, 0, 0.0
-    for steps in range(max_steps):
+    i, j, step, steps = 0, 0, 0.0, 0
+    while steps < max_steps:
         highest, move = full(block, -far), full(block, step)
         for t in range(0, padded, width):
             updated = fma(load(block, (j, t)) - load(block, (i, t)), move, load(g, t))
@@ -69,7 +71,7 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
             slopes = maximum(slope, slopes)
         j = tag_of(block, largest(gains))
         if largest(slopes) <= goal or rise_barrier[i] != 0 or fall_barrier[j] != 0 or g[i] <= g[j]:
-            return steps
+            break
 
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)
         step = min(OVERSHOOT * (g[i] - g[j]) / curvature_ij, high[i] - beta[i], beta[j] - low[j])
@@ -78,7 +80,9 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int) -> int:
         for t in i, j:
             rise_barrier[t] = 0 if beta[t] < high[t] else far
             fall_barrier[t] = 0 if beta[t] > low[t] else far
-    return max_steps
+        steps += 1
+    await_baton(board)
+    return steps
 
 
 @helper
