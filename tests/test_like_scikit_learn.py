@@ -31,7 +31,7 @@ def test_fitted_attributes_and_scores(kernel, rows, classes):
     X, y = overlapping(rows, classes=classes)
     y = np.array(["d", "a", "c", "b"])[y]
     queries = overlapping(200, seed=1)[0]
-    settings = {"kernel": kernel, "coef0": 1, "tol": 1e-5, "class_weight": {"a": 2.5}}
+    settings = {"kernel": kernel, "coef0": 1, "tol": 1e-5, "class_weight": {"a": 1.3}}
     ours, theirs = SVC(**settings).fit(X, y), svm.SVC(**settings).fit(X, y)
 
     exact = ["classes_", "support_", "n_support_", "support_vectors_", "class_weight_"]

@@ -24,7 +24,7 @@ from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 
 # Taking |x - z|^2 from dot products loses digits in proportion to the points' squared norms.
 # Past this size of an RBF term, float64 sums the differences instead.
-LARGEST_TERM = 16.0
+LARGEST_TERM = 4.0
 PACKING_COST = 40  # of one number, in multiply-adds
 
 # X, index, centre, stretch, terms: the point with id i is stretch * (X[index[i]] - centre).

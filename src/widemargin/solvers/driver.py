@@ -84,14 +84,15 @@ class Driver:
         exact, pace = self._operators.exact, Pace()
         while not (self._stopped or self._crawling):
             survey = state.survey()
-            circling = pace.is_circling(survey)
+            pace.observe(survey)
+            circling = pace.has_circled(survey.free)
             target = plan.target(survey, goal, state.operator is exact, circling)
             if survey.spread <= target:
                 return
             self._report(state, survey)
             if self._control.limited and survey.support:
                 state.keep_if_best()
-            if circling and (budget := pace.finish_budget(survey, target, exact.cost)):
+            if budget := pace.finish_budget(survey, target, exact.cost):
                 positions = state.select(finish_size(survey.free), survey.free)
                 moved = self._finish(state, positions, target, budget)
             else:

@@ -8,7 +8,7 @@ import math
 from widemargin.solvers.rows import Survey
 
 PIVOT_COST = 15  # of one multiply-add in the active-set method, which waits for memory
-REVISITS = 8  # moves per support vector, without progress, that count as going in circles
+REVISITS = 8  # moves per variable, without progress, that count as going in circles
 HOPELESS = 1000  # the same count, at which a fit gives up
 LARGEST_FINISH = 3000  # variables; its two matrices then take 140 MB
 
@@ -36,20 +36,24 @@ class Pace:
         self._moves_since_record += moves
         self._work += work
 
-    def is_circling(self, survey: Survey) -> bool:
-        """Whether the support has been revisited often since the last halving or finish."""
+    def observe(self, survey: Survey) -> None:
         if survey.spread < self._milestone / 2:
             self._milestone, self._moves, self._work = survey.spread, 0, 0.0
-        return self._moves > REVISITS * survey.support
+        if survey.spread < self._record / 2:
+            self._record, self._moves_since_record = survey.spread, 0
+
+    def has_circled(self, variables: int) -> bool:
+        """Whether this many variables have each moved often since the last halving or finish."""
+        return self._moves > REVISITS * variables
 
     def is_hopeless(self, survey: Survey) -> bool:
         """Whether even finishes have long failed to halve the least spread seen."""
-        if survey.spread < self._record / 2:
-            self._record, self._moves_since_record = survey.spread, 0
         return self._moves_since_record > HOPELESS * (survey.support + 100)
 
     def finish_budget(self, survey: Survey, target: float, entry_cost: float) -> float:
         """The work to grant the exact finish, or zero if SMO is likely to be the quicker."""
+        if not self.has_circled(survey.support):
+            return 0.0
         size = finish_size(survey.free)
         free = min(survey.free, size)
         pivoting = free**3 / 6 + (free / 5 + 20) * free * (size + 2 * free)
