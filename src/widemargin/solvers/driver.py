@@ -29,7 +29,7 @@ STRIDE = 1e-4  # the most that the spread is cut in float32 between two certific
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
 # SMO steps for each variable of a block before the exact finish takes over: at first, and once
 # the finish has proved the quicker.
-PATIENT, IMPATIENT = 50, 4
+PATIENT, IMPATIENT = 150, 4
 
 
 class Driver:
@@ -135,7 +135,7 @@ class Driver:
         self._stopped = late or self.steps >= self._control.max_steps
         pace.spend(0, smo_work(steps, size) + size * size * state.operator.cost)
         if steps == allowed or not moved:
-            moved += self._finish(state, positions, goal, 5 * smo_work(PATIENT * size, size))
+            moved += self._finish(state, positions, goal, 4 * smo_work(PATIENT * size, size))
         return moved
 
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:

@@ -56,7 +56,8 @@ class Pace:
             return 0.0
         size = finish_size(survey.free)
         free = min(survey.free, size)
-        pivoting = free**3 / 6 + (free / 5 + 20) * free * (size + 2 * free)
+        pivots = 20 + free / 5 + 2 * min(survey.violators - survey.free, size)
+        pivoting = free**3 / 6 + max(pivots, 0) * free * (size + 2 * free)
         budget = self._patience * (size * size * entry_cost + PIVOT_COST * pivoting)
         if self._work * math.log2(survey.spread / target) < budget:
             return 0.0
