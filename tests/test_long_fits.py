@@ -1,8 +1,10 @@
 """Progress, limits and Ctrl-C, on fits that would otherwise run for many minutes."""
 
+import itertools
 import re
 import signal
 import threading
+import time
 from contextlib import suppress
 
 import pytest
@@ -53,10 +55,12 @@ def test_long_work_comes_back_to_python_in_slices():
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_max_time_returns_a_usable_model(classes):
+def test_max_time_returns_a_usable_model(classes, monkeypatch):
+    ticks = itertools.count()  # a clock that gains a millisecond at each look
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 1000)
     X, y = overlapping(8000, features=8, classes=classes, noise=0.3)
     with pytest.warns(ConvergenceWarning, match="max_time=0.05"):
-        model = SVC(C=300, gamma=0.05, tol=1e-7, max_time=0.05).fit(X, y)
+        model = SVC(C=300, gamma=0.05, tol=1e-7, max_time=0.05, n_jobs=1).fit(X, y)
     assert (model.fit_status_, model.certificate_.converged) == (1, False)
     assert_truthful(model.certificate_, audit(model, X, y))
     assert model.score(X, y) > 1 / classes + 0.15

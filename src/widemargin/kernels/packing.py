@@ -23,8 +23,9 @@ from widemargin.runtime.threads import SLICE, Team
 from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 
 # Taking |x - z|^2 from dot products loses digits in proportion to the points' squared norms.
-# Past this size of an RBF term, float64 sums the differences instead.
-LARGEST_TERM = 4.0
+# Past this size of an RBF term, float64 sums the differences instead. With many features that
+# doubles the cost, so it is put off for longer.
+LARGEST_TERM, LARGEST_WIDE_TERM, FEW_FEATURES = 4.0, 16.0, 32
 PACKING_COST = 40  # of one number, in multiply-adds
 
 # X, index, centre, stretch, terms: the point with id i is stretch * (X[index[i]] - centre).
@@ -59,10 +60,11 @@ class Packer:
             if precision == DOUBLE
             else single_rounding(kernel, self.features, norms, float(reference_norms.mean()))
         )
+        limit = LARGEST_TERM if self.features <= FEW_FEATURES else LARGEST_WIDE_TERM
         by_differences = (
             precision == DOUBLE
             and kernel.kind == RBF
-            and kernel.scale / 2 * reference_norms.max() > LARGEST_TERM
+            and kernel.scale / 2 * reference_norms.max() > limit
         )
         if by_differences:
             form = np.zeros(self.features), 1.0, np.zeros(len(norms))

@@ -29,7 +29,7 @@ STRIDE = 1e-4  # the most that the spread is cut in float32 between two certific
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
 # SMO steps for each variable of a block before the exact finish takes over: at first, and once
 # the finish has proved the quicker.
-PATIENT, IMPATIENT = 150, 4
+PATIENT, IMPATIENT = 60, 4
 
 
 class Driver:
