@@ -160,7 +160,7 @@ class Scorer:
         operator.fill(self._support_panels, ids, ids, lines)
         scores = self.expansion.intercepts[:, None].repeat(len(rows), axis=1)
         _, coefficients, groups = self._support
-        _add_lines(lines, coefficients, groups.starts, groups.pairs, scores)
+        _add_weighted_lines(lines, coefficients, groups.starts, groups.pairs, scores)
         return scores
 
     def _packer(self, X: Floats, rows: Indices, precision: Precision) -> Packer:
@@ -202,7 +202,7 @@ class Scorer:
 
 
 @compiled
-def _add_lines(
+def _add_weighted_lines(
     lines: Reals, coefficients: Floats, starts: Indices, pairs: Indices, scores: Floats
 ) -> None:
     for row in range(len(lines)):

@@ -41,6 +41,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 @cache
 def _cores(process: int) -> int:
+    """Asked once for each process: counting is slow, and a forked child may have fewer."""
     return int(joblib.cpu_count())
 
 
