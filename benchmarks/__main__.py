@@ -1,9 +1,10 @@
-"""Time widemargin beside scikit-learn and scikit-learn-intelex, and print one Markdown table."""
+"""Time widemargin beside scikit-learn and scikit-learn-intelex, and print Markdown tables."""
 
 import argparse
 import importlib.util
 import json
 import os
+import pickle
 import platform
 import statistics
 import subprocess
@@ -12,7 +13,6 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 from llvmlite.binding import get_host_cpu_name
 
 from benchmarks.cases import CASES, Case
@@ -49,15 +49,15 @@ Findings = dict[str, dict[str, float]]  # solver -> quantity -> value
 def run_case(case: Case, folder: Path, solvers: list[str]) -> Findings:
     findings = {}
     with tempfile.TemporaryDirectory() as scratch:
-        arrays = Path(scratch, "arrays.npz")
-        np.savez(arrays, **case.load(folder))
-        for solver in solvers:
+        data = Path(scratch, "data.pickle")
+        data.write_bytes(pickle.dumps(case.load(folder), protocol=5))
+        for solver in [OURS] if "memory" in case.work else solvers:
             print(f"{case.name}: {solver}", file=sys.stderr)
             name, environment = (OURS, AVX2_ONLY) if solver == AVX2 else (solver, {})
-            command = [sys.executable, "-m", "benchmarks.measure", name, case.name, arrays]
+            command = [sys.executable, "-m", "benchmarks.measure", name, case.name, data]
             output = subprocess.check_output(command, env=os.environ | environment, text=True)
             findings[solver] = json.loads(output.splitlines()[-1])
-    return findings
+    return {solver: found for solver, found in findings.items() if found}
 
 
 def ratio(times: dict[str, float], ours: str) -> float | None:
@@ -99,6 +99,20 @@ def table_rows(results: dict[Case, Findings]) -> list[list[str]]:
     return rows
 
 
+def memory_rows(results: dict[Case, Findings]) -> list[list[str]]:
+    return [
+        [case.name, duration(ours["once"]), f"{ours['memory']:.0f}", f"{ours['bound']:.0f}"]
+        for case, findings in results.items()
+        if "memory" in case.work and (ours := findings[OURS])
+    ]
+
+
+def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
+    for cells in [headings, ["---"] * len(headings), *rows] if rows else []:
+        print("| " + " | ".join([*cells, *[""] * (len(headings) - len(cells))]) + " |")
+    print()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
@@ -117,15 +131,16 @@ def main() -> None:
         for size in 200, 5000:
             process_time(OURS, size, **environment)
     cases = [case for case in CASES if case.name in arguments.only]
-    rows = table_rows({case: run_case(case, arguments.data, solvers) for case in cases})
+    results = {case: run_case(case, arguments.data, solvers) for case in cases}
+    rows = table_rows(results)
     if "start-up" in arguments.only:
         rows += [["process", name, *timing_cells(times)] for name, times in startup_times().items()]
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"CPU {get_host_cpu_name()}, {os.cpu_count()} cores; {versions}.\n")
-    for cells in HEADINGS, ["---"] * len(HEADINGS), *rows:
-        print("| " + " | ".join([*cells, *[""] * (len(HEADINGS) - len(cells))]) + " |")
+    print_table(HEADINGS, rows)
+    print_table(("case", "one fit", "peak MB", "bound MB"), memory_rows(results))
 
 
 if __name__ == "__main__":

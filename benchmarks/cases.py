@@ -1,10 +1,11 @@
-"""The benchmark's problems: RBF fits on public data sets, read from files in LIBSVM format."""
+"""The benchmark's problems: fits on public data sets, read from files in LIBSVM format."""
 
 import lzma
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
@@ -14,61 +15,87 @@ SCALERS = {
     "range": lambda: MinMaxScaler((-1, 1)),
     "pixels": lambda: FunctionTransformer(lambda X: X / 255),
 }
+TIMED, WEIGHED = ("fit",), ("memory",)
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
     data: str
-    scaling: str
-    C: float
-    gamma: float
+    scaling: str  # or "sparse", to keep it as CSR
+    settings: dict = field(hash=False)
+    estimator: str = "SVC"
+    work: tuple[str, ...] = TIMED
     rows: int | None = None  # a seeded sample of this many training rows
-    work: tuple[str, ...] = ("fit",)
+    times: int = 1  # that many copies of each training row, with its nonzeros moved by about 5%
+    target_unit: float = 1.0
 
     @property
     def headline(self) -> bool:
         return "predict" in self.work
 
-    def load(self, folder: Path) -> dict[str, np.ndarray]:
+    def load(self, folder: Path) -> tuple:
         X, y = _read(folder / f"{self.data}.train.svm.xz")
         X_test, y_test = _read(folder / f"{self.data}.test.svm.xz", X.shape[1])
-        scaler = SCALERS[self.scaling]().fit(X)
+        if self.times > 1:
+            X, y = sparse.vstack([X] * self.times, format="csr"), np.tile(y, self.times)
+            X.data *= np.random.default_rng(0).normal(1, 0.05, X.nnz)
+        if self.scaling != "sparse":
+            scaler = SCALERS[self.scaling]().fit(X.toarray())
+            X, X_test = scaler.transform(X.toarray()), scaler.transform(X_test.toarray())
         if self.rows:
-            sample = np.random.default_rng(0).permutation(len(X))[: self.rows]
+            sample = np.random.default_rng(0).permutation(len(y))[: self.rows]
             X, y = X[sample], y[sample]
-        return {
-            "X": scaler.transform(X),
-            "y": y,
-            "X_test": scaler.transform(X_test),
-            "y_test": y_test,
-        }
+        return X, y / self.target_unit, X_test, y_test / self.target_unit
 
 
-def _read(path: Path, features: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+def _read(path: Path, features: int | None = None) -> tuple[sparse.csr_matrix, np.ndarray]:
     with lzma.open(path) as file:
         X, y = load_svmlight_file(file, n_features=features, zero_based=False)
-    return X.toarray(), y
+    return sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape), y  # with 32-bit indices
 
 
 def _headline(data: str, scaling: str, C: float, gamma: float, *more_work: str) -> Case:
-    return Case(data, data, scaling, C, gamma, work=("fit", "predict", "scores", *more_work))
+    work = "fit", "predict", "scores", *more_work
+    return Case(data, data, scaling, {"C": C, "gamma": gamma}, work=work)
+
+
+_HEADLINES = {
+    case.name: case
+    for case in [
+        _headline("svmguide1", "range", 2, 2),
+        _headline("magic", "standard", 10, 0.1, "one row"),
+        _headline("ijcnn1", "none", 32, 2),
+        _headline("cod-rna", "none", 8, 0.5),
+        _headline("skin", "standard", 1, 1),
+        _headline("a9a", "none", 1, 4 / 123),
+        _headline("w8a", "none", 8, 0.05),
+        _headline("letter", "standard", 10, 0.1),
+        _headline("fashion20k", "pixels", 10, 0.01),
+        _headline("newsgroups20", "sparse", 10, 0.5),
+        replace(_headline("calhousing", "standard", 10, 0.125), estimator="SVR", target_unit=1e5),
+    ]
+}
+
+
+def _variant(data: str, difference: str, **changes: object) -> Case:
+    return replace(_HEADLINES[data], name=f"{data}, {difference}", **{"work": TIMED} | changes)
 
 
 CASES = [
-    _headline("svmguide1", "range", 2, 2),
-    _headline("magic", "standard", 10, 0.1, "one row"),
-    _headline("ijcnn1", "none", 32, 2),
-    _headline("cod-rna", "none", 8, 0.5),
-    _headline("skin", "standard", 1, 1),
-    _headline("a9a", "none", 1, 4 / 123),
-    _headline("w8a", "none", 8, 0.05),
-    _headline("letter", "standard", 10, 0.1),
-    _headline("fashion20k", "pixels", 10, 0.01),
-    Case("magic, C=1000", "magic", "standard", 1000, 0.1),
-    Case("heart_scale, 10 rows", "heart_scale", "none", 1, 1 / 13, rows=10),
-    Case("heart_scale", "heart_scale", "none", 1, 1 / 13),
-    Case("magic, 500 rows", "magic", "standard", 10, 0.1, rows=500),
-    Case("letter, 100 rows", "letter", "standard", 10, 0.1, rows=100),
-    Case("letter, 500 rows", "letter", "standard", 10, 0.1, rows=500),
+    *_HEADLINES.values(),
+    _variant("magic", "C=1000", settings={"C": 1000, "gamma": 0.1}),
+    _variant("magic", "NuSVC", estimator="NuSVC", settings={"nu": 0.35, "gamma": 0.1}),
+    _variant("magic", "one-class", estimator="OneClassSVM", settings={"nu": 0.5, "gamma": 0.1}),
+    _variant("magic", "polynomial", settings={"kernel": "poly", "gamma": 0.1, "coef0": 1}),
+    _variant("calhousing", "NuSVR", estimator="NuSVR"),
+    _variant("w8a", "CSR", scaling="sparse"),
+    Case("heart_scale, 10 rows", "heart_scale", "none", {"gamma": 1 / 13}, rows=10),
+    Case("heart_scale", "heart_scale", "none", {"gamma": 1 / 13}),
+    _variant("magic", "500 rows", rows=500),
+    _variant("letter", "100 rows", rows=100),
+    _variant("letter", "500 rows", rows=500),
+    _variant("calhousing", "100 rows", rows=100),
+    _variant("newsgroups20", "100 rows", rows=100),
+    *[_variant(data, "10 times", times=10, work=WEIGHED) for data in _HEADLINES],
 ]

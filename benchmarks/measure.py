@@ -1,10 +1,11 @@
 """One solver on one case, in a process of its own so that its memory and threads are its alone.
 
-Usage: python -m benchmarks.measure SOLVER CASE ARRAYS.npz. It prints its findings as JSON.
+Usage: python -m benchmarks.measure SOLVER CASE DATA.pickle. It prints its findings as JSON.
 """
 
 import importlib
 import json
+import pickle
 import re
 import statistics
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.cases import CASES, Case
 from benchmarks.reference import audit
@@ -42,17 +44,23 @@ def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def measure(solver: str, case: Case, arrays: Path) -> dict[str, float]:
-    SVC = importlib.import_module(MODULES[solver]).SVC
-    data = dict(np.load(arrays))
-    X, y, X_test = data["X"], data["y"], data["X_test"]
+def measure(solver: str, case: Case, data: Path) -> dict[str, float]:
+    estimator = getattr(importlib.import_module(MODULES[solver]), case.estimator, None)
+    if estimator is None:  # intelex has no one-class SVM
+        return {}
+    with data.open("rb") as file:
+        X, y, X_test, y_test = pickle.load(file)
+    if "memory" in case.work:
+        before = megabytes("VmRSS")
+        seconds, _ = timed(lambda: estimator(**case.settings).fit(X, y))
+        return {"once": seconds, "memory": megabytes("VmHWM") - before, "bound": memory_bound(X)}
+
     # intelex is at its fastest with float32, and with the better of two cache sizes.
     precision, caches = (np.float32, (200, 2000)) if solver == "intelex" else (np.float64, (200,))
     given, queries = X.astype(precision, copy=False), X_test.astype(precision, copy=False)
-
     found, before = {"fit": np.inf}, megabytes("VmRSS")
     for cache_size in caches:
-        model = SVC(C=case.C, gamma=case.gamma, cache_size=cache_size)
+        model = estimator(**case.settings, cache_size=cache_size)
         warm_up, _ = timed(lambda model=model: model.fit(given, y))
         found.setdefault("memory", megabytes("VmHWM") - before)
         found["fit"] = min(
@@ -60,20 +68,35 @@ def measure(solver: str, case: Case, arrays: Path) -> dict[str, float]:
         )
 
     warm_up, predicted = timed(lambda: model.predict(queries))
-    found["accuracy"] = float(np.mean(predicted == data["y_test"]))
+    found["accuracy"] = test_score(case, predicted, y_test)
     if "predict" in case.work:
         found["predict"] = median_time(lambda: model.predict(queries), warm_up)
     if "one row" in case.work:
         found["one row"] = median_time(lambda: model.predict(queries[:1]), 0)
     if "scores" in case.work and solver != "scikit-learn":  # its scores cost what predict does
-        exact = model if precision is np.float64 else SVC(**model.get_params()).fit(X, y)
-        warm_up, _ = timed(lambda: exact.decision_function(X_test))
-        found["scores"] = median_time(lambda: exact.decision_function(X_test), warm_up)
+        exact = model if precision is np.float64 else estimator(**model.get_params()).fit(X, y)
+        scores = getattr(exact, "decision_function", exact.predict)
+        found["scores"] = median_time(lambda: scores(X_test), timed(lambda: scores(X_test))[0])
     slack = 1e-6 if solver == "intelex" else 0.0
-    found["violation"] = float(audit(model, X, y, gamma=case.gamma, bound_slack=slack).violation)
-    return found
+    found["violation"] = audit(
+        model, X, y, gamma=case.settings["gamma"], bound_slack=slack
+    ).violation
+    return {quantity: float(value) for quantity, value in found.items()}
+
+
+def memory_bound(X: np.ndarray) -> float:
+    """3 times the data, the default cache_size and 100 MB."""
+    arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
+    return 3 * sum(array.nbytes for array in arrays) / 2**20 + 200 + 100
+
+
+def test_score(case: Case, predicted: np.ndarray, y: np.ndarray) -> float:
+    """Accuracy, R^2, or the share of inliers."""
+    if case.estimator.endswith("SVR"):
+        return 1 - np.mean((predicted - y) ** 2) / y.var()
+    return np.mean(predicted == (1 if case.estimator == "OneClassSVM" else y))
 
 
 if __name__ == "__main__":
-    solver, name, arrays = sys.argv[1:]
-    print(json.dumps(measure(solver, next(c for c in CASES if c.name == name), Path(arrays))))
+    solver, name, data = sys.argv[1:]
+    print(json.dumps(measure(solver, next(c for c in CASES if c.name == name), Path(data))))

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from tests.helpers import overlapping
-from widemargin import SVC
+from widemargin import SVC, NuSVC
 
 X, y = overlapping(20, features=3)
 
@@ -72,10 +72,16 @@ def test_bad_parameters(name, value):
         SVC(**{name: value}).fit(X, y)
 
 
-@pytest.mark.filterwarnings("ignore:The number of unique classes")
-def test_too_many_classes_are_refused():
-    with pytest.raises(ValueError, match="5000 classes, and the limit is 1500"):
-        SVC().fit(np.zeros((5000, 1)), np.arange(5000))
+@pytest.mark.parametrize("estimator", [SVC, NuSVC])
+@pytest.mark.parametrize("step", [1, 0.1])
+def test_a_quantity_given_as_classes_is_refused(estimator, step):
+    with pytest.raises(ValueError, match=r"5000 classes, and the limit is 1500.*SVR"):
+        estimator().fit(np.zeros((5000, 1)), step * np.arange(5000))
+
+
+def test_too_many_coefficients_are_refused():
+    with pytest.raises(ValueError, match="the limit is 1,000,000,000"):
+        SVC().fit(np.zeros((10**6, 1)), np.arange(10**6) % 1400)
 
 
 @pytest.mark.parametrize("method", ["predict", "decision_function"])

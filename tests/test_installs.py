@@ -16,8 +16,8 @@ from tests.helpers import run_python
 ROOT = Path(__file__).parents[1]
 FITS = """
     import json
-    from tests.helpers import assert_certified, overlapping
-    from widemargin import SVC
+    from tests.helpers import assert_certified, overlapping, words
+    from widemargin import SVC, NuSVR
     from widemargin.runtime.simd import VECTOR_BYTES
 
     scores = []
@@ -29,6 +29,10 @@ FITS = """
         assert_certified(model, X, y)
         scores += [*model.decision_function(X[:50]).ravel(), *model.decision_function(X[:1])[0]]
         scores += model.predict(X).tolist()
+    S = words(700, 1100)
+    model = NuSVR(gamma=2, tol=1e-8, n_jobs=1).fit(S, S.sum(axis=1))
+    assert_certified(model, S, S.sum(axis=1))
+    scores += [*model.predict(S[:50]), *model.predict(S[:1])]
     print(json.dumps([VECTOR_BYTES, scores]))
 """
 has_avx2 = platform.machine() == "x86_64" and "+avx2" in get_host_cpu_features()

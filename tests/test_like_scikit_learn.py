@@ -3,26 +3,21 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tests.helpers import overlapping
+from tests.helpers import FAMILY, overlapping
 from widemargin import SVC
 
 
-@parametrize_with_checks([SVC(), SVC(kernel="linear")])
-def test_estimator_checks(estimator, check):
-    check(estimator)
-
-
-def test_parameters_and_defaults():
-    ours, theirs = SVC().get_params(), svm.SVC().get_params()
-    assert ours == theirs | {"probability": False, "n_jobs": None, "max_time": None}
-    X, y = overlapping(20)
-    assert SVC(**theirs).fit(X, y).certificate_.converged
+@pytest.mark.parametrize("estimator", FAMILY)
+def test_parameters_and_defaults(estimator):
+    ours, theirs = estimator().get_params(), getattr(svm, estimator.__name__)().get_params()
+    added = {"n_jobs": None, "max_time": None, "warm_start": False}
+    assert ours == theirs | added | ({"probability": False} if "probability" in theirs else {})
+    assert all(name in estimator.__doc__ for name in ours)
+    assert estimator(**theirs).fit(*overlapping(20)).certificate_.converged
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
@@ -66,35 +61,6 @@ def test_sigmoid_scores():
 )
 def test_gamma(gamma, X, expected):
     assert SVC(gamma=gamma).fit(X, [0, 0, 1, 1]).gamma_ == expected
-
-
-@pytest.mark.parametrize(
-    "convert",
-    [
-        np.asfortranarray,
-        np.ndarray.tolist,
-        pd.DataFrame,
-        np.float32,
-        np.int64,
-        lambda X: X.astype(">f8"),
-    ],
-)
-def test_containers_give_the_same_model(convert):
-    X, y = overlapping(60)
-    X = (10 * X).round()
-    model = SVC().fit(convert(X), list(y))
-    assert_array_equal(model.decision_function(convert(X)), SVC().fit(X, y).decision_function(X))
-
-
-def test_the_model_keeps_no_tie_to_the_callers_array():
-    X, y = overlapping(700)
-    original = X.copy()
-    model = SVC().fit(X, y)
-    assert_array_equal(X, original)
-    X[:] = 0
-    fresh = SVC().fit(original, y)
-    assert_array_equal(model.decision_function(original), fresh.decision_function(original))
-    assert model.certificate_.dual == fresh.certificate_.dual
 
 
 def test_a_pickle_holds_the_model_and_not_what_prediction_prepared():

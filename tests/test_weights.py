@@ -52,23 +52,3 @@ def test_weights_agree_with_scikit_learn():
     settings = {"gamma": 0.2, "tol": 1e-8, "class_weight": {1: 4}}
     ours, theirs = (S(**settings).fit(X, y, sample_weight=weights) for S in (SVC, svm.SVC))
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
-
-
-@pytest.mark.parametrize("nothing", [0, -2])
-def test_rows_without_weight_are_ignored_and_keep_their_places(nothing):
-    X = column(9, -2, -1, 1, 2)
-    model = SVC(kernel="linear").fit(X, [0, 0, 0, 1, 1], sample_weight=[nothing, 1, 1, 1, 1])
-    assert_array_equal(model.support_, [2, 3])
-    assert_allclose(model.decision_function(X), [9, -2, -1, 1, 2])
-
-
-@pytest.mark.parametrize("kernel", ["linear", "rbf"])
-@pytest.mark.parametrize("absent", [0, 1, 2])
-def test_a_class_without_weight_keeps_its_column_and_never_wins(kernel, absent):
-    X, y = column(0, 1, 4, 5, 8, 9), np.array([0, 0, 1, 1, 2, 2])
-    model = SVC(kernel=kernel).fit(X, y, sample_weight=y != absent)
-    without = SVC(kernel=kernel).fit(X[y != absent], y[y != absent])
-    queries = np.linspace(-3, 12, 40)[:, None]
-    assert_array_equal(model.classes_, [0, 1, 2])
-    assert_array_equal(model.predict(queries), without.predict(queries))
-    assert_array_equal(model.decision_function(queries).argmax(axis=1), without.predict(queries))

@@ -1,6 +1,9 @@
 """Fast support vector machines with a certificate of optimality."""
 
-from widemargin.estimators.svc import SVC
+from widemargin.estimators.classifiers import SVC, NuSVC
+from widemargin.estimators.inputs import FeatureMap
+from widemargin.estimators.one_class import OneClassSVM
+from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.solvers.certificate import Certificate
 
-__all__ = ["SVC", "Certificate"]
+__all__ = ["SVC", "SVR", "Certificate", "FeatureMap", "NuSVC", "NuSVR", "OneClassSVM"]

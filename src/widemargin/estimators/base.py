@@ -1,46 +1,174 @@
-"""What the kernel estimators share: their parameters' meaning, and reporting on a fit."""
+"""What the kernel estimators share: their parameters, the steps of a fit, and their attributes."""
 
 import math
 import sys
 import time
-import warnings
+from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
+from sklearn.utils.validation import check_is_fitted
 
+from widemargin.estimators import validation
+from widemargin.estimators.inputs import reader_for
+from widemargin.estimators.status import fit_status
+from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import KINDS, Kernel
-from widemargin.kernels.points import variance
-from widemargin.runtime.arrays import Floats
+from widemargin.runtime.arrays import Floats, read_only
 from widemargin.runtime.threads import Team
-from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.control import Control
+from widemargin.training.fit import Guess, Model, train
+from widemargin.training.rows import Examples
 
-_POSITIVE = Interval(Real, 0, None, closed="neither")
+KernelChoice: TypeAlias = (
+    Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[[Any, Any], Any]
+)
+Gamma: TypeAlias = float | Literal["scale", "auto"]
+Input: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+
+MEGABYTE = 2**20
+POSITIVE = Interval(Real, 0, None, closed="neither")
+FRACTION = Interval(Real, 0, 1, closed="right")
 
 
 class KernelEstimator(BaseEstimator):  # type: ignore[misc]
+    """A subclass says what its rows' labels and penalties are, and which program to solve."""
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [_POSITIVE],
-        "kernel": [StrOptions(set(KINDS))],
+        "kernel": [StrOptions({*KINDS, "precomputed"}), callable],
         "degree": [Interval(Integral, 0, 2**31, closed="left")],
         "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
         "coef0": [Interval(Real, -math.inf, math.inf, closed="neither")],
         "shrinking": ["boolean"],
-        "tol": [_POSITIVE],
-        "cache_size": [_POSITIVE],
+        "tol": [POSITIVE],
+        "cache_size": [POSITIVE],
         "verbose": ["verbose"],
         "max_iter": [Interval(Integral, -1, None, closed="left")],
         "max_time": [Interval(Real, 0, None, closed="right"), None],
+        "warm_start": ["boolean"],
         "n_jobs": [
             Interval(Integral, 1, None, closed="left"),
             Interval(Integral, None, -1, closed="right"),
             None,
         ],
     }
+    _is_balanced = True  # the coefficients sum to zero
+
+    def _examples(self, y: Any, weights: Floats) -> Examples:
+        raise NotImplementedError
+
+    def _formulation(self) -> Formulation:
+        raise NotImplementedError
+
+    def _fit(self, X: Input, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Self:
+        self._validate_params()
+        reader = reader_for(self.kernel, X)
+        team = Team(self.n_jobs if reader.suits_threads else 1)
+        with validation.unchanged_on_failure(self), team:
+            control = self._control(team)
+            for stale in "n_features_in_", "feature_names_in_":
+                self.__dict__.pop(stale, None)
+            rows, count = reader.checked(self, X)
+            weights = validation.sample_weights(sample_weight, count)
+            examples = self._examples(y, weights)
+            data = reader.data(rows)
+            kernel = reader.kernel(self, data, weights)
+            guess = self._guess(examples)
+            model = train(kernel, data, examples, self._formulation(), guess, control)
+
+            self._reader, self._scorer = reader, model.scorer
+            self._is_sparse = reader.is_matrix and sparse.issparse(X)
+            self._largest_penalty = examples.penalties.max()
+            self.shape_fit_ = getattr(rows, "shape", (count,))
+            self.gamma_ = kernel.gamma if isinstance(kernel, Kernel) else 0.0
+            self._publish(model)
+            self.support_vectors_ = np.empty((0, 0))
+            if reader.is_matrix:
+                kept = model.scorer.expansion.support_vectors
+                self.support_vectors_ = self._as_in_fit(
+                    kept if data is rows else rows[model.support]
+                )
+            self.fit_status_ = fit_status(self, model, examples, control)
+        return self
+
+    def _publish(self, model: Model) -> None:
+        expansion = model.scorer.expansion
+        self.support_ = model.support.astype(np.int32)
+        self.n_support_ = expansion.counts.astype(np.int32)
+        self.dual_coef_ = self._as_in_fit(expansion.coefficients)
+        self.intercept_ = expansion.intercepts
+        steps = np.minimum(model.steps, np.iinfo(np.int32).max).astype(np.int32)
+        self.n_iter_ = steps if len(expansion.counts) > 1 else int(steps[0])
+        self.certificate_ = model.certificate
+
+    @property
+    def coef_(self) -> Any:
+        check_is_fitted(self)
+        normals = self._scorer.expansion.normals
+        if normals is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        coef = self._as_in_fit(normals)
+        if not sparse.issparse(coef):
+            return read_only(coef)
+        coef.data = read_only(coef.data)
+        return coef
+
+    def _as_in_fit(self, matrix: Any) -> Any:
+        """Sparse if the training data was, and then of the class that scikit-learn is set to."""
+        if not self._is_sparse:
+            return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        arrays = get_config()["sparse_interface"] == "sparray"
+        return (sparse.csr_array if arrays else sparse.csr_matrix)(matrix)
+
+    def _guess(self, examples: Examples) -> Guess | None:
+        """The last model's coefficients, if they are to be used and can be."""
+        if not (self.warm_start and hasattr(self, "_scorer")):
+            return None
+        _, _, counts, coefficients, _, _ = self._scorer.expansion
+        if len(counts) != examples.class_count:
+            return None
+        # Coefficients at their bounds tend to stay there when C changes. Others stay as they are.
+        bounded = np.abs(coefficients).max(initial=0) >= self._largest_penalty / 2
+        growth = examples.penalties.max() / self._largest_penalty if bounded else 1.0
+        return Guess(self.support_.astype(np.intp), coefficients * growth)
+
+    def _queries(self, X: Input) -> Any:
+        if not hasattr(self, "_scorer"):
+            check_is_fitted(self, "_scorer")
+        return self._reader.queries(self, X)
+
+    def _scores(self, X: Input) -> Floats:
+        """[row, pair]."""
+        queries = self._queries(X)
+        with Team(self.n_jobs) as team:
+            return self._scorer.pair_scores(queries, team)
+
+    def _control(self, team: Team) -> Control:
+        """The fit's limits. Its clock starts now."""
+        return Control(
+            tol=float(self.tol),
+            max_steps=sys.maxsize if self.max_iter == -1 else min(int(self.max_iter), sys.maxsize),
+            max_time=math.inf if self.max_time is None else float(self.max_time),
+            cache_bytes=float(self.cache_size) * MEGABYTE,
+            shrinking=bool(self.shrinking),
+            team=team,
+            write=partial(print, flush=True) if self.verbose else None,
+            start=time.monotonic(),
+        )
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's `locals()` under their own names, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _validate_params(self) -> None:
         """As in scikit-learn, but skipping defaults: checking them takes as long as a small fit."""
@@ -53,48 +181,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
         }
         validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
 
-    def _kernel_for(self, X: Floats, weights: Floats) -> Kernel:
-        """The kernel, with gamma learned from these weighted rows if it is to be."""
-        if self.gamma == "scale":
-            spread = variance(X, weights)
-            gamma = 1 / (X.shape[1] * spread) if spread != 0 else 1.0
-        else:
-            gamma = 1 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
-        return Kernel(KINDS[self.kernel], gamma, int(self.degree), float(self.coef0))
-
-    def _control(self, team: Team) -> Control:
-        """The fit's limits. Its clock starts now."""
-        return Control(
-            tol=float(self.tol),
-            max_steps=sys.maxsize if self.max_iter == -1 else min(int(self.max_iter), sys.maxsize),
-            max_time=math.inf if self.max_time is None else float(self.max_time),
-            shrinking=bool(self.shrinking),
-            team=team,
-            write=partial(print, flush=True) if self.verbose else None,
-            start=time.monotonic(),
-        )
-
-    def _status(self, certificate: Certificate, steps: int, control: Control) -> int:
-        """The value of `fit_status_`. It warns if the fit is not certified to `tol`."""
-        violation, floor = certificate.kkt_violation, certificate.floor
-        advice = "Consider pre-processing your data with StandardScaler, or a smaller C."
-        if certificate.converged and floor <= control.tol:
-            return 0
-        limit = f"max_iter={self.max_iter}" if steps >= control.max_steps else ""
-        limit = limit or (f"max_time={self.max_time}" if control.timed_out else "")
-        gave_up = not certificate.converged or bool(limit and violation > control.tol)
-        if gave_up:
-            message = (
-                f"Solver terminated early ({limit or 'it could make no more progress'}), "
-                f"with a KKT violation of {violation:.3g} against tol={self.tol}."
-            )
-        else:
-            verdict = (
-                "the model cannot be trusted" if floor >= 1 else "it is certified only to that"
-            )
-            message = (
-                f"Float64 resolves this problem's scores to about {floor:.3g}, "
-                f"not to tol={self.tol}, so {verdict}."
-            )
-        warnings.warn(f"{message} {advice}", ConvergenceWarning, stacklevel=3)
-        return int(gave_up or floor >= 1)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags

@@ -1,4 +1,4 @@
-"""Turning what callers pass into C-ordered float64 arrays, or refusing it.
+"""Turning what callers pass into float64 matrices and vectors, or refusing it.
 
 scikit-learn's checks take longer than a small fit, so input that plainly needs none skips them.
 Everything else, and every error, goes through scikit-learn.
@@ -10,30 +10,50 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import Floats, Indices
 
 MAX_CLASSES = 1500  # over a million pairs
-LARGEST_TOTAL_WEIGHT = 1e300
+MAX_COEFFICIENTS = 10**9  # rows times other classes: 8 GB
+LARGEST_TOTAL_WEIGHT, LARGEST_TARGET = 1e300, 1e140
 
 
-def features(estimator: Any, X: Any, reset: bool) -> Floats:
+def features(estimator: Any, X: Any, reset: bool) -> Matrix:
     """Check X. With `reset`, record its width and column names; without, compare with them."""
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    is_array = type(X) is np.ndarray
+    plain = is_array or type(X) in (sparse.csr_array, sparse.csr_matrix)
+    plain = plain and X.ndim == 2 and min(X.shape) > 0 and X.dtype.kind in "fiub"
     if plain and not hasattr(estimator, "feature_names_in_"):
-        converted = np.ascontiguousarray(X, np.float64)
+        matrix = as_matrix(X)
         if reset:
             estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == estimator.n_features_in_ and np.isfinite(converted).all():
-            return converted
-    return np.asarray(validate_data(estimator, X, reset=reset, dtype=np.float64, order="C"))
+        values = matrix if is_array else matrix.data
+        if X.shape[1] == estimator.n_features_in_ and np.isfinite(values).all():
+            return matrix
+    options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+    return as_matrix(validate_data(estimator, X, reset=reset, **options))
 
 
-def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
-    """The sorted classes, and each row's position among them."""
+def as_matrix(X: Any) -> Matrix:
+    """A checked array or CSR matrix as a `Matrix`. It is copied only if it must change."""
+    if isinstance(X, np.ndarray):
+        return np.ascontiguousarray(X, np.float64)
+    parts = X.data, X.indices, X.indptr
+    as_is = X.dtype == np.float64 and all(part.flags.c_contiguous for part in parts)
+    if as_is and len(X.data) == X.nnz and X.has_canonical_format and X.data.all():
+        return X
+    matrix = sparse.csr_array(parts, shape=X.shape, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubUf"):
         if y is None:
             name = type(estimator).__name__
@@ -43,19 +63,38 @@ def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], 
         raise ValueError(
             f"X and y have inconsistent numbers of samples: X has {row_count}, y has {len(y)}."
         )
+    return np.asarray(y)
+
+
+def targets(estimator: Any, y: Any, row_count: int) -> Floats:
+    values = np.ascontiguousarray(_column(estimator, y, row_count), np.float64)
+    if not np.abs(values).max() < LARGEST_TARGET:
+        check_array(values, ensure_2d=False, input_name="y")
+        raise ValueError(f"y has values beyond the limit of {LARGEST_TARGET}. Scale y.")
+    return values
+
+
+def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
+    """The sorted classes, and each row's position among them."""
+    y = _column(estimator, y, row_count)
     if y.dtype.kind not in "iubUf":
         _check_targets(y)
     classes = np.unique(y)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes)} classes, and the limit is {MAX_CLASSES}. "
+            "A continuous target needs a regressor, such as SVR."
+        )
+    if row_count * (len(classes) - 1) > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"{row_count:,} rows in {len(classes)} classes need a coefficient for each row and "
+            f"other class, and the limit is {MAX_COEFFICIENTS:,}."
+        )
     whole = y.dtype.kind != "f" or (np.isfinite(classes) & (classes == classes.round())).all()
     if not whole or len(classes) > max(10, row_count // 2):
         _check_targets(y)
     if len(classes) < 2:
         raise ValueError("The number of classes has to be greater than one; got 1 class.")
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(classes)} classes, and the limit is {MAX_CLASSES}. "
-            "If y is a quantity, this is a regression problem."
-        )
     return classes, classes.searchsorted(y)
 
 
@@ -104,6 +143,18 @@ def class_weights(
     if not (np.isfinite(multipliers) & (multipliers >= 0)).all():
         raise ValueError(f"class_weight must be finite and not negative; got {class_weight!r}.")
     return multipliers
+
+
+def penalties(weights: Floats, C: float, multipliers: Floats | float = 1.0) -> Floats:
+    """The bound on each row's coefficient."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        products = weights * (C * multipliers)
+    if not 0 < products.max() < LARGEST_TOTAL_WEIGHT / len(weights):
+        raise ValueError(
+            "The products of C, sample_weight and class_weight are all zero, or too large for "
+            "float64."
+        )
+    return products
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A row cache: an operator that keeps lines of the kernel matrix where that pays.
+"""The CPU's operator: an evaluator, and a cache that keeps lines of its values where that pays.
 
 What a cache holds changes how long a block or product takes, never its value.
 """
@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.kernels.dense import DenseOperator
-from widemargin.kernels.packing import Panels
-from widemargin.kernels.tiles import STREAMS
+from widemargin.kernels.evaluator import WORTH_KEEPING, Evaluator, Panels
+from widemargin.kernels.summing import STREAMS
 from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief, compiled
 from widemargin.runtime.simd import new_lines
+from widemargin.runtime.threads import Team
 
-WORTH_KEEPING = 48  # features; with fewer, recomputing a value is about as quick as reading it
 LEAST_SHARE = 0.25  # of the columns; a cache with room for fewer would thrash
 ABSENT = -1
 
@@ -26,14 +25,14 @@ ABSENT = -1
 class LineCache:
     """Recently used lines over one set of rows. Threads take turns at it."""
 
-    def __init__(self, operator: DenseOperator, ids: Indices, budget: float) -> None:
-        self._operator, self.panels = operator, operator.rows(ids, reuse=True)
+    def __init__(self, evaluator: Evaluator, team: Team, ids: Indices, budget: float) -> None:
+        self._evaluator, self._team, self.panels = evaluator, team, evaluator.rows(ids, team)
         self.lock = threading.Lock()
-        points = len(operator.columns.rounding.reach)
-        affordable = budget / (len(ids) * operator.columns.precision.itemsize)
+        points = len(evaluator.rounding.reach)
+        affordable = budget / (len(ids) * evaluator.precision.itemsize)
         # Whole groups of streams, so that sums are taken in the same order at any capacity.
         capacity = max(1, int(min(affordable, points + STREAMS)) // STREAMS) * STREAMS
-        self._lines = new_lines(capacity, len(ids), operator.columns.precision)
+        self._lines = new_lines(capacity, len(ids), evaluator.precision)
         self.slot_of, self._row_of = np.full((2, points + 1), ABSENT, np.int32)
         self._row_of[ids] = np.arange(len(ids))
         self._holder = np.full(capacity, points)  # that extra id holds the empty slots
@@ -48,10 +47,11 @@ class LineCache:
                 slots, missing = np.empty((2, len(some)), np.intp)
                 missing = missing[: _assign_slots(self.slot_of, *books, some, slots, missing)]
                 if len(missing):
-                    self._operator.fill(self.panels, some[missing], slots[missing], self._lines)
+                    new = some[missing], slots[missing]
+                    self._evaluator.fill(self.panels, *new, self._lines, self._team)
                 their_weights = np.ascontiguousarray(weights[:, first : first + capacity])
-                self._operator.stored_product(
-                    self.panels, some, their_weights, sums, errors, slots, self._lines
+                self._evaluator.stored_product(
+                    self.panels, some, their_weights, sums, errors, self._team, slots, self._lines
                 )
 
     def copy_to(self, block: Reals, ids: Indices, held: Mask) -> None:
@@ -67,33 +67,36 @@ class CachedRows(NamedTuple):
 
 
 class CachingOperator:
-    """An `Operator` that keeps up to `budget` bytes of another's values.
+    """An `Operator` that keeps up to `budget` bytes of an evaluator's values.
 
     `starts` divides the ids into classes. If there is room, each class has one cache, so it is
     packed once and its lines serve every pair that it is part of. Rows for reuse must then be two
     whole classes. If not, any set of rows that is small enough gets a cache of its own.
     """
 
-    def __init__(self, operator: DenseOperator, budget: float, starts: Indices) -> None:
-        self._operator, self._budget, self._starts = operator, budget, starts
-        self.cost = operator.cost
-        self._entries = budget / operator.columns.precision.itemsize
+    def __init__(self, evaluator: Evaluator, team: Team, budget: float, starts: Indices) -> None:
+        self._evaluator, self._team, self._budget, self._starts = evaluator, team, budget, starts
+        self.cost = evaluator.cost
+        self._entries = budget / evaluator.precision.itemsize
         self._classes: dict[int, LineCache] = {}
+        self._own_blocks: dict[int, Reals] = {}
         self._lock = threading.Lock()
 
     def rows(self, ids: Indices, reuse: bool) -> Panels | CachedRows:
-        if reuse and self._operator.columns.features >= WORTH_KEEPING:
+        if reuse and self._evaluator.effort >= WORTH_KEEPING:
             if self._by_class:
                 pair = self._starts.searchsorted(ids[[0, -1]], "right") - 1
                 return CachedRows([self._class_cache(label) for label in pair.tolist()])
             if self._entries >= LEAST_SHARE * len(ids) ** 2:
-                share = self._budget / self._operator.team.jobs_at_once
-                return CachedRows([LineCache(self._operator, ids, share)])
-        return self._operator.rows(ids, reuse)
+                share = self._budget / self._team.jobs_at_once
+                return CachedRows([LineCache(self._evaluator, self._team, ids, share)])
+        return self._evaluator.rows(ids, self._team)
 
     def block(self, ids: Indices, among: Panels | CachedRows | None = None) -> Reals:
+        if among is None and (pair := self._pair_to_join(ids)):
+            return self._joined(*pair)
         if not isinstance(among, CachedRows):
-            return self._operator.block(ids)
+            return self._evaluator.block(ids, self._team)
         with ExitStack() as locks:
             held = np.ones(len(ids), np.bool_)
             for part in among.parts:
@@ -103,21 +106,21 @@ class CachingOperator:
             if 4 * len(new) > 3 * len(ids):
                 block = None
             else:
-                block = new_lines(len(ids), len(ids), self._operator.columns.precision)
+                block = new_lines(len(ids), len(ids), self._evaluator.precision)
                 block[:, len(ids) :] = 0
                 for part in among.parts:
                     part.copy_to(block, ids, held)
         if block is None:
-            return self._operator.block(ids)
+            return self._evaluator.block(ids, self._team)
         if len(new):
-            _scatter(self._operator.block(ids[new]), new, block)
+            _scatter(self._evaluator.block(ids[new], self._team), new, block)
         return block
 
     def product(
         self, rows: Panels | CachedRows, ids: Indices, weights: Floats, sums: Floats, errors: Floats
     ) -> None:
         if isinstance(rows, Panels):
-            self._operator.product(rows, ids, weights, sums, errors)
+            self._evaluator.product(rows, ids, weights, sums, errors, self._team)
             return
         first = 0
         for part in rows.parts:
@@ -132,12 +135,41 @@ class CachingOperator:
         lines_needed = max(LEAST_SHARE * sizes[-2:].sum(), 8 * len(sizes))
         return bool(len(sizes) > 2 and self._entries / points >= lines_needed)
 
+    def _pair_to_join(self, ids: Indices) -> list[int]:
+        """The two classes that these ascending ids are, if every class's own block can be kept."""
+        evaluator, sizes = self._evaluator, np.diff(self._starts)
+        if evaluator.prefers_whole and evaluator.effort >= WORTH_KEEPING and len(sizes) > 2:
+            pair = self._starts.searchsorted(ids[[0, -1]], "right") - 1
+            if (
+                pair[0] < pair[1]
+                and sizes[pair].sum() == len(ids)
+                and sizes @ sizes <= self._entries
+            ):
+                return list(pair)
+        return []
+
+    def _joined(self, first: int, second: int) -> Reals:
+        """A pair's matrix. Only the part between its two classes is new."""
+        evaluator, team = self._evaluator, self._team
+        a, b = (np.arange(*self._starts[label : label + 2]) for label in (first, second))
+        for label, ids in (first, a), (second, b):
+            if label not in self._own_blocks:  # two threads may both make it, and both alike
+                self._own_blocks[label] = evaluator.block(ids, team)[:, : len(ids)]
+        between = new_lines(len(a), len(b), evaluator.precision)
+        evaluator.fill(evaluator.rows(b, team), a, np.arange(len(a)), between, team)
+        middle, end = len(a), len(a) + len(b)
+        block, between = new_lines(end, end, evaluator.precision), between[:, : len(b)]
+        block[:middle, :middle], block[:middle, middle:end] = self._own_blocks[first], between
+        block[middle:, :middle], block[middle:, middle:end] = between.T, self._own_blocks[second]
+        block[:, end:] = 0
+        return block
+
     def _class_cache(self, label: int) -> LineCache:
         with self._lock:
             if label not in self._classes:
                 ids = np.arange(self._starts[label], self._starts[label + 1])
                 share = self._budget * len(ids) / self._starts[-1]
-                self._classes[label] = LineCache(self._operator, ids, share)
+                self._classes[label] = LineCache(self._evaluator, self._team, ids, share)
             return self._classes[label]
 
 

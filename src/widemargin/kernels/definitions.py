@@ -19,6 +19,9 @@ from widemargin.runtime.compiler import inlined
 
 LINEAR, POLY, SIGMOID, RBF = range(4)
 KINDS = {"linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID, "rbf": RBF}
+# Taking |x - z|^2 from dot products loses digits in proportion to the points' squared norms.
+# Past this size of an RBF term, float64 sums the differences instead.
+LARGEST_TERM = 16.0
 
 
 @inlined
@@ -39,11 +42,12 @@ class Kernel:
     gamma: float
     degree: int
     coef0: float
+    balanced: bool = True  # the model's coefficients sum to zero, as in all but the one-class SVM
 
     @property
     def allows_centring(self) -> bool:
         """Whether a shift of the data leaves the problem as it was, given a free intercept."""
-        return self.kind in (RBF, LINEAR)
+        return self.kind == RBF or (self.kind == LINEAR and self.balanced)
 
     @property
     def scale(self) -> float:

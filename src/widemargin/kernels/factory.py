@@ -1,58 +1,90 @@
-"""The operators for a training set."""
+"""The right points, evaluators and operators for a kernel and its data."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from widemargin.kernels.cache import CachingOperator
 from widemargin.kernels.definitions import Kernel
-from widemargin.kernels.dense import DenseOperator
-from widemargin.kernels.operator import Operator, Operators
-from widemargin.kernels.packing import Packer
-from widemargin.kernels.points import Points
+from widemargin.kernels.dense.evaluator import DenseEvaluator
+from widemargin.kernels.dense.points import Points, centre_for, dense_variance
+from widemargin.kernels.evaluator import Evaluator
+from widemargin.kernels.matrices import Matrix
+from widemargin.kernels.operator import Operators
 from widemargin.kernels.rounding import COMFORTABLE
-from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices
+from widemargin.kernels.sparse.evaluator import SparseEvaluator
+from widemargin.kernels.sparse.points import SparsePoints, frame_for, sparse_variance
+from widemargin.kernels.supplied import LARGEST_VALUE, SuppliedEvaluator, SuppliedKernel
+from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
 from widemargin.runtime.threads import Team
 
 LARGEST_SCORE = 1e290
 
 
-def training_operators(
-    kernel: Kernel,
-    points: Points,
-    starts: Indices,
-    bounds: Floats,
-    searching: bool,
-    cache_bytes: float,
-    team: Team,
-) -> Operators:
-    """Operators for points in classes that begin at `starts`, and weights within `bounds`.
+def variance(X: Matrix, weights: Floats) -> float:
+    return dense_variance(X, weights) if isinstance(X, np.ndarray) else sparse_variance(X, weights)
 
-    Only `searching` has any use for float32.
+
+def points_for(kernel: Kernel, X: Matrix, index: Indices) -> Points | SparsePoints:
+    if isinstance(X, np.ndarray):
+        return Points(X, index, centre_for(kernel, X, index))
+    return SparsePoints(X, index, frame_for(kernel, X, index))
+
+
+def evaluator_for(
+    kernel: Kernel, points: Points | SparsePoints, precision: Precision
+) -> DenseEvaluator | SparseEvaluator:
+    if isinstance(points, Points):
+        return DenseEvaluator(kernel, points, precision)
+    return SparseEvaluator(kernel, points, precision)
+
+
+def training_evaluators(
+    kernel: Kernel | SuppliedKernel, X: Any, index: Indices, bounds: Floats, searching: bool
+) -> tuple[Evaluator, Evaluator, Any]:
+    """The exact and the rough evaluator of X[index], and the centre from which they see it.
+
+    Weights will be within `bounds`. Only `searching` has any use for float32.
     """
-    _check_range(kernel, float(points.squared_norms.max()), float(bounds.max()) * len(bounds))
-
-    def caching(packer: Packer, budget: float) -> Operator:
-        return CachingOperator(DenseOperator(packer, team), budget, starts)
-
-    double = Packer(kernel, points, DOUBLE)
+    total_weight = float(bounds.max()) * len(bounds)
+    if isinstance(kernel, SuppliedKernel):
+        _check_scores(total_weight, LARGEST_VALUE)
+        supplied = SuppliedEvaluator(kernel, X, index)
+        return supplied, supplied, None
+    points = points_for(kernel, X, index)
+    _check_scores(total_weight, _ceiling(kernel, float(points.squared_norms.max())))
+    double = evaluator_for(kernel, points, DOUBLE)
     if searching and bounds.max() < COMFORTABLE[1]:
-        single = Packer(kernel, points, SINGLE)
+        single = evaluator_for(kernel, points, SINGLE)
         if single.rounding.is_bounded:
-            # With several pairs, float32's caches are still in use when one pair needs float64.
-            share = 1.0 if len(starts) == 3 else 0.25
-            return Operators(caching(double, share * cache_bytes), caching(single, cache_bytes))
-    exact = caching(double, cache_bytes)
-    return Operators(exact, exact)
+            return double, single, points.centre
+    return double, double, points.centre
 
 
-def _check_range(kernel: Kernel, squared_norm: float, total_weight: float) -> None:
+def operators_for(
+    exact: Evaluator, rough: Evaluator, starts: Indices, cache_bytes: float, team: Team
+) -> Operators:
+    """For points in classes that begin at `starts`."""
+    searching = CachingOperator(rough, team, cache_bytes, starts)
+    if rough is exact:
+        return Operators(searching, searching)
+    # With several pairs, float32's caches are still in use when one pair needs float64.
+    share = 1.0 if len(starts) <= 3 else 0.25
+    return Operators(CachingOperator(exact, team, share * cache_bytes, starts), searching)
+
+
+def _ceiling(kernel: Kernel, squared_norm: float) -> float:
     with np.errstate(all="ignore"):
         ceiling = float(kernel.ceiling(np.array([squared_norm]))[0])
     if not (math.isfinite(4 * kernel.scale * squared_norm) and ceiling < LARGEST_SCORE):
         raise ValueError(
-            "Kernel values are not finite in float64: X has large values, or gamma or degree is "
-            "too large. Scale the features."
+            "The dual coefficients or intercepts are not finite where kernel values overflow: "
+            "X has large values, or gamma or degree is too large. Scale the features."
         )
+    return ceiling
+
+
+def _check_scores(total_weight: float, ceiling: float) -> None:
     if not total_weight * max(ceiling, 1.0) < LARGEST_SCORE:
         raise ValueError("C times the weights and kernel values is too large for float64.")

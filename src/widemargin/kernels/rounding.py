@@ -8,12 +8,13 @@ This form separates x from z, so a product can sum the bound beside the values a
 
 In float32, with unit roundoff u, the argument t is off by at most e(x) + e(z), where
 e(x) = u (depth + 7) size(x) / 2, size(x) = scale |x|^2 + 2 |term(x)| (or half that for RBF, whose
-terms are counted in the 7), and depth is the longest chain of additions in a dot product. The
-kernel's function and the weighted sum add a relative error of at most SUMMING u. Then:
+terms are counted in the 7), and depth is the longest chain of additions in a dot product of x.
+The kernel's function and the weighted sum add a relative error of at most SUMMING u. Then:
 
     rbf      the relative error is at most r(x) + r(z), with r = 1.1 ln(2) e + SUMMING u / 2
     sigmoid  the error is at most r(x) + r(z), with r = e + SUMMING u / 2
-    poly     the error is at most u (degree (depth + 9) + SUMMING) sqrt(ceiling(x) ceiling(z))
+    poly     the error is at most reach(x) reach(z), with
+             reach^2 = 1.1 u (degree (depth + 9) + SUMMING) ceiling
 
 and r(x) + r(z) <= reach(x) reach(z) for reach = sqrt(r^2 / s + s), whatever s is (Cauchy-Schwarz).
 """
@@ -24,8 +25,8 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.kernels.definitions import POLY, RBF, SIGMOID, Kernel
-from widemargin.kernels.tiles import CHUNK, DEPTH, GROUP
-from widemargin.runtime.arrays import RESOLUTION, Floats
+from widemargin.kernels.summing import CHUNK, GROUP
+from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
 from widemargin.runtime.vector_math import SINGLE_CUTOFF
 
 UNIT = 2.0**-24
@@ -38,6 +39,7 @@ class Rounding(NamedTuple):
     reach: Floats  # infinite for a point that float32 cannot handle
     relative: float
     absolute: float
+    typical: float = 0.0  # s, which rows and columns must share
 
     @property
     def is_bounded(self) -> bool:
@@ -50,20 +52,20 @@ def double_rounding(count: int) -> Rounding:
 
 @np.errstate(over="ignore", invalid="ignore")
 def single_rounding(
-    kernel: Kernel, features: int, squared_norms: Floats, typical_squared_norm: float
+    kernel: Kernel, depth: int | Indices, squared_norms: Floats, columns: Rounding | None
 ) -> Rounding:
-    depth = min(features, DEPTH) + features // DEPTH
+    """For some points or, given the rounding of the `columns`, for rows to set against them."""
     if kernel.kind in (RBF, SIGMOID):
         growth = UNIT * (depth + 7) / 2 * (1.1 * math.log(2) if kernel.kind == RBF else 1.0)
         least = UNIT * SUMMING / 2 + (0 if kernel.kind == RBF else growth * abs(kernel.coef0))
         r = growth * kernel.scale * squared_norms + least
-        s = growth * kernel.scale * typical_squared_norm + least
+        s = columns.typical if columns else float(r.mean())
         reach = np.sqrt(r * r / s + s)
         reach[~(r < SMALL)] = np.inf
         if kernel.kind == RBF:
-            return Rounding(reach, 1.0, 2.0 ** (SINGLE_CUTOFF + 1) / s)
-        return Rounding(reach, 0.0, 1.0)
-    share = UNIT * ((kernel.degree if kernel.kind == POLY else 1) * (depth + 9) + SUMMING)
+            return Rounding(reach, 1.0, 2.0 ** (SINGLE_CUTOFF + 1) / s, s)
+        return Rounding(reach, 0.0, 1.0, s)
+    share = UNIT * ((kernel.degree if kernel.kind == POLY else 1) * (depth + 9.0) + SUMMING)
     ceiling = np.maximum(kernel.ceiling(squared_norms), COMFORTABLE[0] ** 2)
     fits = (ceiling < COMFORTABLE[1]) & (COMFORTABLE[0] < ceiling.max()) & (share < SMALL)
-    return Rounding(np.where(fits, np.sqrt(ceiling), np.inf), 0.0, 1.1 * share)
+    return Rounding(np.where(fits, np.sqrt(1.1 * share * ceiling), np.inf), 0.0, 1.0)

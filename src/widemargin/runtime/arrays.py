@@ -1,7 +1,7 @@
 """Names for array types, and allocation that suits vector loads."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Reals = NDArray[np.floating[Any]]  # float32 or float64
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Element = TypeVar("Element", bound=np.generic)
 Precision = np.dtype[np.floating[Any]]
 
 SINGLE: Precision = np.dtype(np.float32)
@@ -27,7 +28,7 @@ def aligned(shape: tuple[int, ...], precision: Precision) -> Reals:
     return np.ndarray(shape, precision, raw, _bytes_to_cache_line(raw))
 
 
-def read_only(array: Floats) -> Floats:
+def read_only(array: NDArray[Element]) -> NDArray[Element]:
     """A read-only view. Numba compiles anew for each flag, and some callers' data is read-only."""
     view = array.view()
     view.flags.writeable = False

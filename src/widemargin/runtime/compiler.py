@@ -52,7 +52,7 @@ def reduction(function: Function) -> Function:
 def _compile(function: Function, nogil: bool) -> Function:
     # Numba watches only the function's own file. With this in the name of its cache file, an
     # upgrade that changes a callee in another file cannot leave stale code in use.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    function.__qualname__ += "_" + _digest(function.__module__.split(".")[1])
     try:
         dispatcher: Any = njit(nogil=nogil, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
@@ -98,7 +98,8 @@ larger: Any = intrinsic(_define_larger)
 
 
 @cache
-def _digest(layer: Path) -> str:
+def _digest(layer: str) -> str:
     """A fingerprint of all that a layer's compiled code may call: the layer and this package."""
-    sources = sorted({*layer.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    runtime = Path(__file__).parent
+    sources = sorted({*runtime.with_name(layer).rglob("*.py"), *runtime.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]

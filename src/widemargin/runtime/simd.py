@@ -34,7 +34,7 @@ _FEATURES: str | None = vars(config)["CPU_FEATURES"]  # set when compiling for a
 VECTOR_BYTES = vector_bytes(get_host_cpu_features() if _FEATURES is None else _FEATURES)
 MAX_LANES = 64
 LANES = -1
-TAG_BITS = 10
+TAG_BITS = 11
 
 
 def new_lines(count: int, length: int, precision: Precision) -> Reals:

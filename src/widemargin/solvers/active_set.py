@@ -3,10 +3,12 @@
 A basis F of free variables moves together while the others stay put. Newton's step d makes the
 gradient equal on F:
 
-    K[F, F] d + b = g[F],   sum(d) = 0.
+    K[F, F] d + b = g[F],   sum(d) = 0,   with a b and a sum for each side.
 
-It is solved with the Cholesky factor of M[i, j] = K[i, j] - K[i, a] - K[a, j] + K[a, a] + shift.
-For any anchor a, this acts as K does where sum(d) = 0, and is positive definite if K is so there.
+It is solved with the Cholesky factor of M[i, j] = K[i, j] - K[i, a] - K[a, j] + K[a, a], plus a
+shift if i and j are on one side. For any anchor a, this acts as K does where the sums are zero,
+and is positive definite if K is so there.
+
 A variable that meets its bound leaves the basis. Once the gradient is level on F, the worst
 violator enters. If it would make M singular, it moves without joining: the step then follows the
 flat direction to a bound. So one pivot does what takes SMO a number of steps that grows with C.
@@ -22,13 +24,13 @@ from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.loops import add_multiple, dot
 from widemargin.solvers import cholesky
-from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes
+from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, side_of
 from widemargin.solvers.smo import moved
 
 SINGULAR = 1e-13  # a pivot below this share of its diagonal entry is taken as zero
 REFINEMENTS = 2  # Newton steps in a row on one basis, after which rounding is all that is left
 COUNT, EXAMINED, REFINED = range(3)
-Form = tuple[Reals, float, float]  # K[a, :], K[a, a] + shift, and shift
+Anchor = tuple[Reals, float, float]  # K[a, :], K[a, a], and shift
 
 
 class Basis(NamedTuple):
@@ -42,49 +44,52 @@ class Basis(NamedTuple):
 
 def new_basis(size: int) -> Basis:
     members, progress = np.empty(size, np.intp), np.zeros(3, np.intp)
-    return Basis(np.empty((size, size | 1)), members, progress, np.empty((3, size)))
+    return Basis(np.empty((size, size | 1)), members, progress, np.empty((4, size)))
 
 
 @compiled
-def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float) -> bool:
+def pivot(
+    block: Reals, table: Floats, split: int, basis: Basis, goal: float, budget: float
+) -> bool:
     """Improve table[BETA] and table[GRADIENT] for about `budget` multiply-adds.
 
     Returns True once the spread is within `goal`, or rounding allows no further step.
     """
     _, members, progress, _ = basis
-    size, g = table.shape[1], table[GRADIENT]
-    form = _form(block, size)
+    size, high = table.shape[1], table[HIGH]
+    anchor = _anchor(block, size)
     while budget > 0:
         count = progress[COUNT]
         budget -= count * count / 2 + 50
         if progress[EXAMINED] < size:
             t = progress[EXAMINED]
-            if table[LOW, t] < table[BETA, t] < table[HIGH, t] and _append(block, basis, form, t):
-                progress[COUNT] += 1
+            if table[LOW, t] < table[BETA, t] < high[t]:
+                progress[COUNT] += _append(block, high, split, basis, anchor, t)
             progress[EXAMINED] += 1
             continue
 
         budget -= (count + 8) * (size + count)
-        top, bottom = extremes(table)
+        side, top, bottom = _worst_side(table, split)
         if top - bottom <= goal:
             return True
-        if count == 0:
-            _append(block, basis, form, _movable_with(table, top, 1.0))
-            count = progress[COUNT] = 1
-        intercept, unevenness = g[members[0]], 0.0
-        for k in range(count):
-            unevenness = max(unevenness, abs(g[members[k]] - intercept))
+        levels, unevenness = _levels(table, split, members[:count])
         if unevenness > goal / 4 and progress[REFINED] < REFINEMENTS:
-            moving, level, joins = count, 0, False
+            moving, even, joins = count, 0, False
             progress[REFINED] += 1
         else:
-            rising = top - intercept > intercept - bottom
-            if max(top - intercept, intercept - bottom) <= 1.5 * unevenness:
+            if math.isnan(levels[side]):  # a side needs a member to trade with
+                _append(block, high, split, basis, anchor, _movable(table, split, side, top, 1.0))
+                count = progress[COUNT] = count + 1
+                levels, _ = _levels(table, split, members[:count])
+            above, below = top - levels[side], levels[side] - bottom
+            if max(above, below) <= 1.5 * unevenness:
                 return True
-            entering = _movable_with(table, top if rising else bottom, 1.0 if rising else -1.0)
-            moving, level, joins = count + 1, count, _append(block, basis, form, entering)
+            worst, direction = (top, 1.0) if above > below else (bottom, -1.0)
+            entering = _movable(table, split, side, worst, direction)
+            moving, even = count + 1, count
+            joins = _append(block, high, split, basis, anchor, entering)
             progress[REFINED] = 0
-        if not _step(block, table, basis, moving, level, intercept) and moving > count:
+        if not _step(block, table, split, basis, moving, even, levels) and moving > count:
             return True
         progress[COUNT] += joins
         _drop_bounded(table, basis)
@@ -92,7 +97,7 @@ def pivot(block: Reals, table: Floats, basis: Basis, goal: float, budget: float)
 
 
 @helper
-def _form(block: Reals, size: int) -> Form:
+def _anchor(block: Reals, size: int) -> Anchor:
     """Anchor at the smallest point, and shift by a typical size: outliers would take all digits."""
     anchor, logarithms, count = 0, 0.0, 0
     for t in range(size):
@@ -101,64 +106,127 @@ def _form(block: Reals, size: int) -> Form:
         if block[t, t] != 0:
             logarithms, count = logarithms + math.log(abs(block[t, t])), count + 1
     shift = 0.01 * math.exp(logarithms / count) if count else 1.0
-    return block[anchor], block[anchor, anchor] + shift, shift
+    return block[anchor], block[anchor, anchor], shift
 
 
 @helper
-def _movable_with(table: Floats, gradient: float, direction: float) -> int:
-    """A variable with this gradient that can move in this direction."""
-    bound, t = table[HIGH if direction > 0 else LOW], 0
-    while t < len(bound) - 1 and (table[GRADIENT, t] != gradient or table[BETA, t] == bound[t]):
-        t += 1
-    return t
+def _worst_side(table: Floats, split: int) -> tuple[int, float, float]:
+    """The side with the widest spread, and its top and bottom."""
+    worst = 0, -np.inf, np.inf
+    for side in range(split + 1):
+        top, bottom = extremes(table, split, side)
+        if top - bottom > worst[1] - worst[2]:
+            worst = side, top, bottom
+    return worst
 
 
 @helper
-def _append(block: Reals, basis: Basis, form: Form, variable: int) -> bool:
+def _levels(table: Floats, split: int, members: Indices) -> tuple[tuple[float, float], float]:
+    """Each side's first member's gradient, or NaN, and the farthest that another is from it."""
+    levels, unevenness = (np.nan, np.nan), 0.0
+    for t in members:
+        g, side = table[GRADIENT, t], side_of(table[HIGH, t], split)
+        if math.isnan(levels[side]):
+            levels = (levels[0], g) if side else (g, levels[1])
+        unevenness = max(unevenness, abs(g - levels[side]))
+    return levels, unevenness
+
+
+@helper
+def _movable(table: Floats, split: int, side: int, gradient: float, direction: float) -> int:
+    """A variable of this side, with this gradient, that can move in this direction."""
+    bound = table[HIGH if direction > 0 else LOW]
+    for t in range(len(bound)):
+        fits = table[GRADIENT, t] == gradient and side_of(table[HIGH, t], split) == side
+        if fits and table[BETA, t] != bound[t]:
+            return t
+    return 0
+
+
+@helper
+def _append(
+    block: Reals, high: Floats, split: int, basis: Basis, anchor: Anchor, variable: int
+) -> bool:
     """Place a variable after the last member. Return whether it can stay there."""
     factor, members, progress, vectors = basis
-    anchor_line, constant, shift = form
-    column, offset = vectors[0, : progress[COUNT]], constant - anchor_line[variable]
+    anchor_line, corner, shift = anchor
+    column, offset = vectors[0, : progress[COUNT]], corner - anchor_line[variable]
+    side = side_of(high[variable], split)
     for k in range(len(column)):
-        column[k] = (block[variable, members[k]] - anchor_line[members[k]]) + offset
+        t = members[k]
+        column[k] = (block[variable, t] - anchor_line[t]) + offset
+        column[k] += shift * (side_of(high[t], split) == side)
     members[len(column)] = variable
-    diagonal = block[variable, variable]
-    least_pivot = SINGULAR * (abs(diagonal) + shift)
-    return cholesky.append(factor, column, diagonal - anchor_line[variable] + offset, least_pivot)
+    own = block[variable, variable]
+    diagonal = own - anchor_line[variable] + offset + shift
+    return cholesky.append(factor, column, diagonal, SINGULAR * (abs(own) + shift))
+
+
+@helper
+def _keep_sums(high: Floats, split: int, basis: Basis, direction: Floats) -> None:
+    """Turn the gradient of the first members into Newton's step, with a zero sum on each side."""
+    factor, members, _, vectors = basis
+    count = len(direction)
+    cholesky.solve_transposed(factor, direction)
+    for side in range(split + 1):  # Gram-Schmidt, in the space where M is the identity
+        ones, earlier = vectors[2 + side, :count], vectors[2, :count]
+        for k in range(count):
+            ones[k] = side_of(high[members[k]], split) == side
+        cholesky.solve_transposed(factor, ones)
+        if side:
+            _project_out(ones, earlier)
+        _project_out(direction, ones)
+    cholesky.solve(factor, direction)
+    for side in range(split + 1):  # and again, for what rounding has left
+        ones = vectors[2, :count]
+        for k in range(count):
+            ones[k] = side_of(high[members[k]], split) == side
+        _project_out(direction, ones)
+
+
+@helper
+def _project_out(vector: Floats, along: Floats) -> None:
+    squared_length = dot(along, along)
+    if squared_length > 0:
+        add_multiple(vector, -dot(vector, along) / squared_length, along)
 
 
 @helper
 def _step(
-    block: Reals, table: Floats, basis: Basis, count: int, level: int, intercept: float
+    block: Reals,
+    table: Floats,
+    split: int,
+    basis: Basis,
+    count: int,
+    even: int,
+    levels: tuple[float, float],
 ) -> bool:
-    """Move the first `count` members, of which the first `level` are taken to have g = intercept.
+    """Move the first `count` members, of which the first `even` are taken to be at their levels.
 
     Returns False if rounding has left no way up.
     """
-    factor, members, _, vectors = basis
-    beta, g = table[BETA], table[GRADIENT]
-    direction, ones, change = vectors[0, :count], vectors[1, :count], vectors[2, : len(g)]
+    _, members, _, vectors = basis
+    high, beta, g = table[HIGH], table[BETA], table[GRADIENT]
+    direction, change = vectors[0, :count], vectors[1, : len(g)]
     for k in range(count):
-        direction[k], ones[k] = (g[members[k]] - intercept if k >= level else 0.0), 1.0
-    cholesky.solve_transposed(factor, direction)
-    cholesky.solve_transposed(factor, ones)
-    add_multiple(direction, -dot(direction, ones) / dot(ones, ones), ones)
-    cholesky.solve(factor, direction)
+        t = members[k]
+        direction[k] = g[t] - levels[side_of(high[t], split)] if k >= even else 0.0
+    _keep_sums(high, split, basis, direction)
 
-    drift, scale = 0.0, 0.0
+    scale = 0.0
     for k in range(count):
-        drift, scale = drift + direction[k] / count, max(scale, abs(direction[k]))
+        scale = max(scale, abs(direction[k]))
     if not 0 < scale < np.inf:
         return False
     for t in range(len(change)):
         change[t] = 0.0
     for k in range(count):
-        direction[k] = (direction[k] - drift) / scale
+        direction[k] /= scale
         add_multiple(change, direction[k], block[members[k]])
     slope, curvature, length = 0.0, 0.0, np.inf
     for k in range(count):
         t = members[k]
-        slope += direction[k] * (g[t] - intercept)
+        slope += direction[k] * (g[t] - levels[side_of(high[t], split)])
         curvature += direction[k] * change[t]
         if direction[k] != 0:
             length = min(

@@ -14,11 +14,22 @@ from widemargin.runtime.tickets import new_board
 from widemargin.solvers.active_set import Basis, new_basis, pivot
 from widemargin.solvers.certificate import Measures, measure, tidy
 from widemargin.solvers.control import Control
-from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW, Problem
+from widemargin.solvers.problem import (
+    BETA,
+    ERROR,
+    FIXED,
+    GRADIENT,
+    HIGH,
+    LINEAR,
+    LOW,
+    Form,
+    Problem,
+)
 from widemargin.solvers.smo import smo
 
-SMALL = 512  # variables
+SMALL, MODEST = 512, 1400  # variables: the most for any kernel, and for one that is costly to ask
 QUICK_FINISH = 200  # free variables; with more, the finish would cost more than all the rest
+STAGES = 6  # runs of SMO, where the size of the scores is learned on the way
 HASTY_STEPS = 16  # for each problem once time is up: enough for a usable model
 
 
@@ -30,7 +41,7 @@ def solve_batch(
     Returns each one's measures and SMO steps, and whether the driver should continue it.
     """
     count, largest = len(starts) - 1, int((starts[1:] - starts[:-1]).max())
-    if count == 1:
+    if count == 1 and problems.form.copies == 1:
         lines = np.arange(largest)
         matrix = block = exact.block(problems.ids)
     else:
@@ -40,9 +51,11 @@ def solve_batch(
     max_steps = min(control.max_steps, HASTY_STEPS) if control.out_of_time() else control.max_steps
     measures, steps = np.empty((len(Measures._fields), count)), np.empty(count, np.intp)
     workspace = block, np.empty(len(problems.table) * largest), new_basis(largest), new_board()
+    _, tables, totals, form = problems
     limits = control.tol, max_steps
-    _solve_each(matrix, lines, problems.table, starts, *workspace, *limits, measures, steps)
-    return measures, steps, (Measures(*measures).spread > control.tol) & (steps < max_steps)
+    _solve_each(matrix, lines, tables, totals, form, starts, *workspace, *limits, measures, steps)
+    found = Measures(*measures)
+    return measures, steps, (found.spread > control.tol * found.unit) & (steps < max_steps)
 
 
 @compiled
@@ -50,6 +63,8 @@ def _solve_each(
     matrix: Reals,
     lines: Indices,
     tables: Floats,
+    totals: Floats,
+    form: Form,
     starts: Indices,
     block: Reals,
     room: Floats,
@@ -66,18 +81,24 @@ def _solve_each(
         for row in range(len(table)):
             for t in range(size):
                 table[row, t] = tables[row, first + t]
-        if len(steps) > 1:
+        if len(steps) > 1 or form.copies > 1:
             _gather(matrix, lines[first : first + size], block)
-        allowed = min(20 * size, max_steps)
-        steps[k] = smo(block, table, tol, allowed, board)
+        steps[k], allowed = 0, min(20 * size, max_steps)
+        for _ in range(1 if form.gauge == FIXED else STAGES):
+            _refresh(block, table)
+            found = measure(table, form, totals[k])
+            goal = max(tol * found.unit, 0.0 if form.gauge == FIXED else found.spread / 100)
+            if found.spread <= goal:
+                break
+            steps[k] += smo(block, table, form.split, goal, allowed - steps[k], board)
         if steps[k] < max_steps and (steps[k] == allowed or _free_count(table) <= QUICK_FINISH):
             for field in range(len(basis.progress)):
                 basis.progress[field] = 0
-            goal = min(_refresh(block, table) / 2, 1e-9)
-            pivot(block, table, basis, goal, 2.0 * size**3 + 1e6)
-        tidy(table)
+            goal = min(_refresh(block, table) / 2, 1e-9 * found.unit)
+            pivot(block, table, form.split, basis, goal, 2.0 * min(size, SMALL) ** 3 + 1e6)
+        tidy(table, form.split, totals[k])
         _refresh(block, table)
-        found = measure(table)
+        found = measure(table, form, totals[k])
         for field in range(len(found)):
             measures[field, k] = found[field]
         for row in range(BETA, len(table)):

@@ -18,6 +18,7 @@ class Control:
     tol: float
     max_steps: int  # for each problem
     max_time: float
+    cache_bytes: float
     shrinking: bool
     team: Team
     write: Callable[[str], None] | None

@@ -26,6 +26,7 @@ from widemargin.solvers.smo import smo
 
 AIM = 0.75  # of tol: the rest is for the rounding that certifying will uncover
 STRIDE = 1e-4  # the most that the spread is cut in float32 between two certificates
+TINY = 1e-300
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
 # SMO steps for each variable of a block before the exact finish takes over: at first, and once
 # the finish has proved the quicker.
@@ -46,10 +47,11 @@ class Driver:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
         exact, rough = self._operators
         state = RowState(problem, rough)
+        state.begin()
         self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
         if rough is not exact:
             measures = self._solve_roughly(state)
-            if self._stopped or measures.spread <= self._control.tol:
+            if self._stopped or measures.spread <= self._control.tol * measures.unit:
                 return measures
             state.use(exact)
             state.certify(exact, tidy=False)
@@ -59,9 +61,10 @@ class Driver:
         """Search in float32 for as long as each certificate shows that it has helped."""
         tol, spread = self._control.tol, state.survey().spread
         while True:
-            self._search(state, max(AIM * tol, STRIDE * spread))
+            self._search(state, STRIDE * spread, AIM * tol)
             measures = state.certify(self._operators.exact, tidy=True)
-            if self._stopped or self._crawling or not tol < measures.spread < spread / 2:
+            helped = tol * measures.unit < measures.spread < spread / 2
+            if self._stopped or self._crawling or not helped:
                 self._crawling = False
                 return measures
             spread = measures.spread
@@ -69,24 +72,26 @@ class Driver:
     def _solve_exactly(self, state: RowState) -> Measures:
         tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
         while True:
-            self._search(state, AIM * tol)
+            self._search(state, TINY, AIM * tol)
             # Tidying can itself be the setback, where one row's kernel values dwarf the rest.
             measures = state.certify(self._operators.exact, tidy=setbacks == 0)
             if measures.floor > 2 * floor:  # beta is still growing toward its bounds
                 floor, best = measures.floor, math.inf
             setbacks += measures.spread > best / 2
             best = min(best, measures.spread)
-            if self._stopped or measures.spread <= max(tol, measures.floor) or setbacks > SETBACKS:
+            reached = measures.spread <= max(tol * measures.unit, measures.floor)
+            if self._stopped or reached or setbacks > SETBACKS:
                 return measures
 
-    def _search(self, state: RowState, goal: float) -> None:
-        """Bring the spread down to `goal`, or as far as rounding lets the gradient tell."""
+    def _search(self, state: RowState, goal: float, share: float = 0.0) -> None:
+        """Bring the spread down to `goal` or to a `share` of the scores, if rounding allows."""
         exact, pace = self._operators.exact, Pace()
         while not (self._stopped or self._crawling):
             survey = state.survey()
             pace.observe(survey)
             circling = pace.has_circled(survey.free)
-            target = plan.target(survey, goal, state.operator is exact, circling)
+            wanted = max(goal, share * survey.unit)
+            target = plan.target(survey, wanted, state.operator is exact, circling)
             if survey.spread <= target:
                 return
             self._report(state, survey)
@@ -96,7 +101,7 @@ class Driver:
                 positions = state.select(finish_size(survey.free), survey.free)
                 moved = self._finish(state, positions, target, budget)
             else:
-                moved = self._shrink(state, survey, target)
+                moved = self._shrink(state, survey, target, pace)
                 moved = moved or self._block(state, survey, target, pace)
             if not moved:
                 break
@@ -106,12 +111,14 @@ class Driver:
         if self._stopped:  # the dual rises at every move, but the model swings on the way
             state.return_to_best()
 
-    def _shrink(self, state: RowState, survey: Survey, target: float) -> int:
+    def _shrink(self, state: RowState, survey: Survey, target: float, pace: Pace) -> int:
         if not self._control.shrinking or state.cached:
             return 0
-        move = plan.shrink(state.size, survey, target)
+        move = plan.shrink(state.size, survey, target, pace.misled)
         if move is None:
             return 0
+        if move.goal == target or pace.misled:
+            pace.expect_a_solution(survey)
         positions = state.select(move.size, 0, True) if move.evenly else state.nearest(move.size)
         part = state.shrunk(positions)
         self._search(part, move.goal)
@@ -124,7 +131,8 @@ class Driver:
         positions = state.select(size, survey.free, evenly)
         part = state.take(positions)
         allowed = min(self._patience * size, self._control.max_steps - self.steps)
-        steps = smo(state.block(part), part.table, goal, allowed, self._control.team.board)
+        board = self._control.team.board
+        steps = smo(state.block(part), part.table, part.form.split, goal, allowed, board)
         began = self._control.elapsed
         moved = state.apply(positions, part)
         self._closing.observe(
@@ -144,7 +152,8 @@ class Driver:
         part = state.take(positions)
         block, basis, done = state.block(part), new_basis(len(positions)), False
         while budget > 0 and not (done or self._stopped):
-            done = pivot(block, part.table, basis, goal / 2, min(budget, SLICE) / PIVOT_COST)
+            work = min(budget, SLICE) / PIVOT_COST
+            done = pivot(block, part.table, part.form.split, basis, goal / 2, work)
             budget -= SLICE
             self._stopped = self._control.out_of_time()
             self._report(state, state.survey())
@@ -158,7 +167,8 @@ class Driver:
 
     def _report(self, state: RowState, survey: Survey) -> None:
         if self._control.report_due():
+            violation = survey.spread / 2 / max(survey.unit, TINY)
             self._control.report(
-                f"{self._name}{self.steps:,} steps; among {state.size:,} active rows, "
-                f"{survey.support:,} support vectors and a violation of {survey.spread / 2:.2g}"
+                f"{self._name}{self.steps:,} steps; among {state.size:,} active variables, "
+                f"{survey.support:,} support vectors and a violation of {violation:.2g}"
             )

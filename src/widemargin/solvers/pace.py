@@ -30,6 +30,11 @@ class Pace:
         self._milestone = self._record = math.inf
         self._moves_since_record = self._moves = 0
         self._work = 0.0
+        self._shrunk_at, self.misled = math.inf, False
+
+    def expect_a_solution(self, survey: Survey) -> None:
+        """A part is about to be solved, which should leave little of this spread."""
+        self._shrunk_at = survey.spread
 
     def spend(self, moves: int, work: float) -> None:
         self._moves += moves
@@ -37,6 +42,8 @@ class Pace:
         self._work += work
 
     def observe(self, survey: Survey) -> None:
+        if self._shrunk_at < math.inf:
+            self.misled, self._shrunk_at = survey.spread > self._shrunk_at / 5, math.inf
         if survey.spread < self._milestone / 2:
             self._milestone, self._moves, self._work = survey.spread, 0, 0.0
         if survey.spread < self._record / 2:

@@ -41,8 +41,8 @@ def block(variables: int, survey: Survey, target: float) -> Move:
     return Move(size, max(0.7 * target, reduction * survey.spread), crowded)
 
 
-def shrink(variables: int, survey: Survey, target: float) -> Move | None:
-    """None if shrinking would not pay."""
+def shrink(variables: int, survey: Survey, target: float, misled: bool) -> Move | None:
+    """None if shrinking would not pay. `misled`: the last part solved left the rest unsettled."""
     if variables < WORTH_SHRINKING:
         return None
     if survey.support == 0:  # no margin is known yet: learn it roughly from a sample
@@ -50,5 +50,5 @@ def shrink(variables: int, survey: Survey, target: float) -> Move | None:
     if survey.violators + 64 > variables // 4:
         return None
     # Rows set aside will change the answer, so far from the target a rough one is enough.
-    goal = 0.07 * survey.spread if survey.spread > 1500 * target else target
+    goal = max(target, 0.07 * survey.spread) if misled or survey.spread > 1500 * target else target
     return Move(max(variables // 20, int(1.4 * survey.violators) + 128), goal, evenly=False)

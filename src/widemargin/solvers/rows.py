@@ -12,15 +12,25 @@ from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief
 from widemargin.solvers import certificate, selection
 from widemargin.solvers.certificate import Measures
-from widemargin.solvers.problem import BETA, ERROR, GRADIENT, LINEAR, Problem, extremes
+from widemargin.solvers.problem import (
+    BETA,
+    ERROR,
+    GRADIENT,
+    HIGH,
+    LINEAR,
+    Problem,
+    extremes,
+    side_of,
+)
 
 SEEDS = 2  # the worst violators, around which a block is gathered
-LOCAL_SHARE = 0.85  # of a block; the rest is for the worst violators, wherever they are
+LOCAL_SHARE = 0.6  # of a block; the rest is for the worst violators, wherever they are
 _NO_TIES = np.empty(0)
 
 
 class Survey(NamedTuple):
     spread: float
+    unit: float  # the size of the scores
     noise: float  # the largest error bound of a free variable
     violators: int  # the free included
     free: int
@@ -38,12 +48,20 @@ class RowState:
     def use(self, operator: Operator) -> None:
         """Take all further products from this operator."""
         self.operator = operator
-        self._rows: Rows = operator.rows(self.problem.ids, reuse=True)
+        points = self.problem.ids[: self.size // self.problem.form.copies]
+        self._rows: Rows = operator.rows(points, reuse=True)
         self.cached = self._rows.cached
+
+    def begin(self) -> None:
+        """Compute the gradient of the starting point."""
+        table = self.problem.table
+        table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
+        if table[BETA].any():
+            self._add_columns(*self._support(), table[GRADIENT:])
 
     def survey(self) -> Survey:
         """Take stock, and rank the variables for one call of `select`."""
-        return Survey(*selection.survey(self.problem.table, self._distances))
+        return Survey(*selection.survey(self.problem.table, self.problem.form, self._distances))
 
     def select(self, size: int, free: int, evenly: bool = False) -> Indices:
         """The positions of a block: all `free` variables if they fit, and violators.
@@ -54,12 +72,11 @@ class RowState:
         """
         if size >= self.size:
             return np.arange(self.size)
-        ids, table = self.problem
+        ids, table, _, _ = self.problem
         local, ties = int(LOCAL_SHARE * size), _NO_TIES
         if free > local:
-            seeds = ids[self.nearest(SEEDS)]
-            sums, errors = np.zeros((2, 1, self.size))
-            self.operator.product(self._rows, seeds, np.ones((1, len(seeds))), sums, errors)
+            seeds, sums = ids[self.nearest(SEEDS)], np.zeros((2, self.size))
+            self._add_columns(seeds, np.ones((1, len(seeds))), sums)
             ties = sums[0]
         chosen = np.empty(size, np.intp)
         return chosen[: selection.choose_block(table, self._distances, ties, local, evenly, chosen)]
@@ -71,8 +88,9 @@ class RowState:
 
     def take(self, positions: Indices) -> Problem:
         """A copy of the problem in these variables alone, with the others held where they are."""
-        ids, table = self.problem
-        return Problem(ids.take(positions), table.take(positions, axis=1))
+        ids, table, totals, form = self.problem
+        form = form if form.copies == 1 else form._replace(copies=1)
+        return Problem(ids.take(positions), table.take(positions, axis=1), totals, form)
 
     def block(self, part: Problem) -> Reals:
         return self.operator.block(part.ids, self._rows)
@@ -86,16 +104,14 @@ class RowState:
         ids, weights = np.empty(len(positions), np.intp), np.empty((1, len(positions)))
         count = _move(table, positions, solved.ids, solved.table, ids, weights)
         if count:
-            sums = table[GRADIENT : GRADIENT + 1], table[ERROR : ERROR + 1]
-            self.operator.product(self._rows, ids[:count], weights[:, :count], *sums)
+            self._add_columns(ids[:count], weights[:, :count], table[GRADIENT:])
         return count
 
     def keep_if_best(self) -> None:
         """Remember this point if its duality gap is the least so far."""
-        table = self.problem.table
-        gap = Measures(*certificate.measure(table)).gap
+        gap = self._measure().gap
         if gap < self._best[0]:
-            self._best = gap, table.copy()
+            self._best = gap, self.problem.table.copy()
 
     def return_to_best(self) -> None:
         self.keep_if_best()
@@ -103,19 +119,42 @@ class RowState:
 
     def certify(self, exact: Operator, tidy: bool) -> Measures:
         """Recompute the gradient in float64 wherever rounding could affect the measures."""
-        ids, table = self.problem
+        ids, table, totals, form = self.problem
         if tidy:
-            certificate.tidy(table)
-        support = table[BETA].nonzero()[0]
-        columns = ids.take(support), -table[BETA : BETA + 1].take(support, axis=1)
+            certificate.tidy(table, form.split, totals[0])
+        support, weights = self._support()
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
-        while count := _find_doubtful(table, self.operator is exact, stale, positions):
-            doubtful, (sums, errors) = positions[:count], np.zeros((2, 1, count))
+        while count := _find_doubtful(table, form.split, self.operator is exact, stale, positions):
+            doubtful = positions[:count]
+            points, places = ids.take(doubtful), np.arange(count)
+            if form.copies > 1:
+                points, places = np.unique(points, return_inverse=True)
+            sums, errors = np.zeros((2, 1, len(points)))
             if len(support):
-                exact.product(exact.rows(ids.take(doubtful), reuse=False), *columns, sums, errors)
-            table[GRADIENT][doubtful] = table[LINEAR].take(doubtful) + sums[0]
-            table[ERROR][doubtful] = errors[0]
-        return Measures(*certificate.measure(table))
+                exact.product(exact.rows(points, reuse=False), support, weights, sums, errors)
+            table[GRADIENT][doubtful] = table[LINEAR].take(doubtful) + sums[0].take(places)
+            table[ERROR][doubtful] = errors[0].take(places)
+        return self._measure()
+
+    def _measure(self) -> Measures:
+        _, table, totals, form = self.problem
+        return certificate.measure(table, form, totals[0])
+
+    def _support(self) -> tuple[Indices, Floats]:
+        """The ids with a coefficient, and the weights of their columns in g."""
+        ids, table, _, form = self.problem
+        beta = table[BETA].reshape(form.copies, -1).sum(axis=0)
+        support = beta.nonzero()[0]
+        return ids.take(support), -beta.take(support)[None]
+
+    def _add_columns(self, ids: Indices, weights: Floats, totals: Floats) -> None:
+        """totals[0] += weights @ K[ids, :], and totals[1] += its error. Copies share the work."""
+        copies = self.problem.form.copies
+        sums = totals if copies == 1 else np.zeros((2, self.size // copies))
+        if len(ids):
+            self.operator.product(self._rows, ids, weights, sums[:1], sums[1:])
+        if copies > 1:
+            totals.reshape(2, copies, -1)[:] += sums[:, None]
 
 
 @brief
@@ -134,12 +173,16 @@ def _move(
 
 
 @brief
-def _find_doubtful(table: Floats, everything: bool, stale: Mask, positions: Indices) -> int:
+def _find_doubtful(
+    table: Floats, split: int, everything: bool, stale: Mask, positions: Indices
+) -> int:
     """List the stale variables that are in doubt, or every one, and mark them fresh."""
-    top, bottom = extremes(table)
     count = 0
-    for t in range(len(stale)):
-        if stale[t] and (everything or certificate.in_doubt(table, t, top, bottom)):
-            stale[t], positions[count] = False, t
-            count += 1
+    for side in range(split + 1):
+        top, bottom = extremes(table, split, side)
+        for t in range(len(stale)):
+            waiting = stale[t] and side_of(table[HIGH, t], split) == side
+            if waiting and (everything or certificate.in_doubt(table, t, top, bottom)):
+                stale[t], positions[count] = False, t
+                count += 1
     return count

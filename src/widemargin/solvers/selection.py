@@ -1,10 +1,11 @@
 """Which variables to work on: a block for SMO, or the part of a problem to shrink to.
 
-Each choice takes the smallest of some distance. Distances are float32, in units of the spread:
+Each choice takes the smallest of some distance. Distances are float32, in units of the widest
+spread, and a variable's are from the top, bottom and level of its own side:
 
     RISING    top - g, for a variable that can rise
     FALLING   g - bottom, for one that can fall
-    EITHER    1 - its violation, with b the mean gradient of the free; below 1 it is a violator
+    EITHER    1 - its violation; below 1 it is a violator
     APART     how weakly the kernel ties it to the worst violators
 """
 
@@ -13,7 +14,18 @@ from numpy.typing import NDArray
 
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import brief, helper, larger, reduction
-from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LOW, extremes
+from widemargin.solvers.problem import (
+    BETA,
+    ERROR,
+    GRADIENT,
+    HIGH,
+    LOW,
+    Form,
+    extremes,
+    level_between,
+    side_of,
+    unit_of,
+)
 
 Distances = NDArray[np.float32]
 RISING, FALLING, EITHER, APART = range(4)
@@ -23,41 +35,79 @@ _NEAREST, _FARTHEST = -24.0, 40.0  # the powers of two between which a threshold
 
 
 @brief
-def survey(table: Floats, distances: Distances) -> tuple[float, float, int, int, int]:
+def survey(
+    table: Floats, form: Form, distances: Distances
+) -> tuple[float, float, float, int, int, int]:
     """Fill in the first three distances, and return the fields of a `rows.Survey`."""
-    top, bottom = extremes(table)
-    noise, free, support, free_sum = _census(table)
-    unit = 1 / max(top - bottom, 1e-300)
-    beta, g = table[BETA], table[GRADIENT]
-    _measure_from(top, -unit, g, beta, table[HIGH], distances[RISING])
-    _measure_from(bottom, unit, g, beta, table[LOW], distances[FALLING])
-    above = np.float32(min(max((top - free_sum / free) * unit, 0.0), 1.0) if free else 0.5)
-    rising, falling, either = distances[RISING], distances[FALLING], distances[EITHER]
-    for t in range(len(g)):
-        either[t] = min(rising[t] + (_ONE - above), falling[t] + above)
-    return top - bottom, noise, _count_below(either, _ONE), free, support
+    first = last = _census(table, form.split, 0 * form.split)
+    if form.split:
+        last = _census(table, form.split, form.split)
+    spread = max(first[0] - first[1], last[0] - last[1])
+    for side in range(form.split + 1):
+        top, bottom, level, _, _, _ = last if side else first
+        _rank(table, form.split, side, top, bottom, level, 1 / max(spread, 1e-300), distances)
+    return (
+        spread,
+        unit_of(table, form, first[2], last[2]),
+        max(first[3], last[3]),
+        _count_below(distances[EITHER], _ONE),
+        first[4] + form.split * last[4],
+        first[5],
+    )
 
 
 @reduction
-def _census(table: Floats) -> tuple[float, int, int, float]:
+def _census(table: Floats, split: int, side: int) -> tuple[float, float, float, float, int, int]:
+    """A side's top, bottom, level, noise and free variables, and the whole problem's support."""
     low, high, beta, g, error = table[LOW], table[HIGH], table[BETA], table[GRADIENT], table[ERROR]
     noise, free, support, free_sum = 0.0, 0, 0, 0.0
     for t in range(len(g)):
-        is_free = (low[t] < beta[t]) & (beta[t] < high[t])
+        is_free = (low[t] < beta[t]) & (beta[t] < high[t]) & (side_of(high[t], split) == side)
         noise = larger(noise, error[t] * is_free)
         free += is_free
         support += beta[t] != 0
         free_sum += g[t] * is_free
-    return noise, free, support, free_sum
+    top, bottom = extremes(table, split, side)
+    return top, bottom, level_between(top, bottom, free_sum, float(free)), noise, free, support
+
+
+@helper
+def _rank(
+    table: Floats,
+    split: int,
+    side: int,
+    top: float,
+    bottom: float,
+    level: float,
+    scale: float,
+    distances: Distances,
+) -> None:
+    low, high, beta, g = table[LOW], table[HIGH], table[BETA], table[GRADIENT]
+    rising, falling, either = distances[RISING], distances[FALLING], distances[EITHER]
+    _measure_from(top, -scale, g, beta, high, high, split, side, rising)
+    _measure_from(bottom, scale, g, beta, low, high, split, side, falling)
+    above, below = np.float32((top - level) * scale), np.float32((level - bottom) * scale)
+    for t in range(len(g)):
+        distance = min(rising[t] + (_ONE - above), falling[t] + (_ONE - below))
+        either[t] = distance if side_of(high[t], split) >= side else either[t]
 
 
 @helper
 def _measure_from(
-    origin: float, unit: float, g: Floats, beta: Floats, bound: Floats, distances: Distances
+    origin: float,
+    scale: float,
+    g: Floats,
+    beta: Floats,
+    bound: Floats,
+    high: Floats,
+    split: int,
+    side: int,
+    distances: Distances,
 ) -> None:
+    """Side 0 writes every variable, and side 1 then overwrites its own."""
     for t in range(len(g)):
-        distance = np.float32((g[t] - origin) * unit)
-        distances[t] = distance if beta[t] != bound[t] else _OUT_OF_PLAY
+        distance = np.float32((g[t] - origin) * scale) if beta[t] != bound[t] else _OUT_OF_PLAY
+        distances[t] = distance if side_of(high[t], split) >= side else distances[t]
 
 
 @brief

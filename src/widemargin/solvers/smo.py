@@ -2,7 +2,7 @@
 
 A step raises beta[i] and lowers beta[j] by one amount. i has the top gradient. j gains the most,
 (g[i] - g[j])^2 / (K[i,i] + K[j,j] - 2 K[i,j]), as in Fan, Chen and Lin (2005). The scans run in
-the block's precision; beta is always float64.
+the block's precision; beta is always float64. Two sides take steps in turn.
 """
 
 from widemargin.runtime.arrays import EPSILON, Floats, Indices, Reals
@@ -21,15 +21,18 @@ from widemargin.runtime.simd import (
     tagged,
 )
 from widemargin.runtime.tickets import await_baton, pass_baton
-from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes
+from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, level_between, side_of
 
 CAPACITY = 1 << TAG_BITS
 OVERSHOOT = 1.3  # over-relaxation: any value below 2 ascends, and this saves a fifth of the steps
-_workspace = stack_array(4, CAPACITY)
+OUT_OF_REACH = 1e15  # spreads from the level; float32 can still square this
+_workspace = stack_array(6, CAPACITY)
 
 
 @compiled
-def smo(block: Reals, table: Floats, goal: float, max_steps: int, board: Indices) -> int:
+def smo(
+    block: Reals, table: Floats, split: int, goal: float, max_steps: int, board: Indices
+) -> int:
     """Improve table[BETA] until the spread is within `goal`. Return the steps taken.
 
     table[GRADIENT] is left as it was. `board` has the baton of `runtime/tickets.py`.
@@ -38,23 +41,33 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int, board: Indices
     beta, low, high = table[BETA], table[LOW], table[HIGH]
     far, flat, unit = (1e37, 1e-20, 1e-7) if block.itemsize == 4 else (1e300, 1e-200, EPSILON)
     work = _workspace(block)
-    # A barrier is zero where the variable can move that way, and far where it cannot.
-    g, half_diagonal, rise_barrier, fall_barrier = work[0], work[1], work[2], work[3]
-    top, bottom = extremes(table)
-    if top - bottom <= goal:
+    # A side's barrier is zero where one of its variables can move that way, and far elsewhere.
+    g, half_diagonal, barriers = work[0], work[1], work[2:]
+    padded = (size + width - 1) // width * width
+    for t in range(padded):
+        g[t], half_diagonal[t] = 0, block[t, t] / 2 if t < size else 0
+        for way in range(len(barriers)):
+            barriers[way, t] = far
+    first_level = last_level = spread = 0.0
+    for side in range(split + 1):
+        top, bottom = extremes(table, split, side)
+        first_level, last_level = last_level, level_between(top, bottom, 0.0, 0.0)
+        spread = max(spread, top - bottom)
+    if spread <= goal:
         return 0
     pass_baton(board)
-    padded = (size + width - 1) // width * width
     for t in range(size):
-        g[t] = table[GRADIENT, t] - (top + bottom) / 2  # small numbers keep their digits
-        half_diagonal[t] = block[t, t] / 2
-        rise_barrier[t] = 0 if beta[t] < high[t] else far
-        fall_barrier[t] = 0 if beta[t] > low[t] else far
-    for t in range(size, padded):
-        g[t], half_diagonal[t], rise_barrier[t], fall_barrier[t] = 0, 0, far, far
+        side = side_of(high[t], split)
+        # Measured from the level and in spreads, g keeps its digits whatever the problem's scale.
+        excess = (table[GRADIENT, t] - (last_level if side == split else first_level)) / spread
+        g[t] = min(max(excess, -OUT_OF_REACH), OUT_OF_REACH)
+        barriers[2 * side, t] = 0 if beta[t] < high[t] else far
+        barriers[2 * side + 1, t] = 0 if beta[t] > low[t] else far
 
-    i, j, step, steps = 0, 0, 0.0, 0
-    while steps < max_steps:
+    i, j, step, steps, side, settled, goal = 0, 0, 0.0, 0, 0, 0, goal / spread
+    while steps < max_steps and settled <= split:
+        side = split - side
+        rise_barrier, fall_barrier = barriers[2 * side], barriers[2 * side + 1]
         highest, move = full(block, -far), full(block, step)
         for t in range(0, padded, width):
             updated = fma(load(block, (j, t)) - load(block, (i, t)), move, load(g, t))
@@ -71,16 +84,18 @@ def smo(block: Reals, table: Floats, goal: float, max_steps: int, board: Indices
             slopes = maximum(slope, slopes)
         j = tag_of(block, largest(gains))
         if largest(slopes) <= goal or rise_barrier[i] != 0 or fall_barrier[j] != 0 or g[i] <= g[j]:
-            break
+            step, settled = 0.0, settled + 1
+            continue
 
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)
-        step = min(OVERSHOOT * (g[i] - g[j]) / curvature_ij, high[i] - beta[i], beta[j] - low[j])
-        beta[i] = moved(beta[i], step, high[i])
-        beta[j] = moved(beta[j], -step, low[j])
+        best = OVERSHOOT * (g[i] - g[j]) / curvature_ij * spread
+        change = min(best, high[i] - beta[i], beta[j] - low[j])
+        beta[i] = moved(beta[i], change, high[i])
+        beta[j] = moved(beta[j], -change, low[j])
         for t in i, j:
             rise_barrier[t] = 0 if beta[t] < high[t] else far
             fall_barrier[t] = 0 if beta[t] > low[t] else far
-        steps += 1
+        step, steps, settled = change / spread, steps + 1, 0
     await_baton(board)
     return steps
 

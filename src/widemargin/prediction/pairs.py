@@ -2,6 +2,7 @@
 
 Pairs run (0, 1), (0, 2), ..., (k - 2, k - 1), and a positive score favours the first class. A row
 of class c has k - 1 coefficients: the r-th is for the pair of c and the r-th of the other classes.
+A model without classes is laid out as one class, which is a pair by itself.
 """
 
 from functools import lru_cache
@@ -20,6 +21,8 @@ class Pairs(NamedTuple):
 
 @lru_cache(maxsize=4)
 def pairs_of(class_count: int) -> Pairs:
+    if class_count == 1:
+        return Pairs(*np.zeros((3, 1, 1), np.intp))
     classes = np.column_stack(np.triu_indices(class_count, 1))
     slots = classes[:, ::-1] - np.array([1, 0], np.intp)
     of_class = np.empty((class_count, class_count - 1), np.intp)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.multiclass.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled
 
@@ -21,7 +21,12 @@ class Tally(NamedTuple):
 
 
 def winners(scores: Floats, class_count: int) -> Indices:
-    """The class with the most votes; the lowest, if tied. A zero votes for its second class."""
+    """The class with the most votes; the lowest, if tied. A zero votes for its second class.
+
+    A model without classes gives 1 to an inlier, whose score is at least zero, and 0 to the rest.
+    """
+    if class_count == 1:
+        return np.where(scores[0] >= 0, 1, 0)
     if class_count == 2:
         return np.where(scores[0] > 0, 1, 0)  # with two classes, positive favours the second
     tally = _tally(scores, np.zeros_like(scores), class_count)
@@ -31,7 +36,7 @@ def winners(scores: Floats, class_count: int) -> Indices:
 
 def sure_winners(scores: Floats, errors: Floats, class_count: int) -> Indices:
     """As `winners`, for scores with errors. UNSURE where the errors could change the result."""
-    if class_count == 2:
+    if class_count <= 2:
         return np.where(np.abs(scores[0]) > errors[0], winners(scores, 2), UNSURE)
     tally = _tally(scores, errors, class_count)
     best = tally.wins.argmax(axis=0)

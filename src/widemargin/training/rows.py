@@ -1,39 +1,54 @@
 """The distinct training rows, by class. Copies of a row become one row of their total weight."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from widemargin.kernels.points import find_copies
+from widemargin.kernels.copies import find_copies
+from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import EPSILON, Floats, Indices
 from widemargin.runtime.compiler import compiled
 
 
+class Examples(NamedTuple):
+    """What is known of each row of X. Without classes, there is one class and every label is 0."""
+
+    labels: Indices
+    class_count: int
+    penalties: Floats  # the bound on its coefficient: C times both kinds of weight
+    targets: Floats | None = None
+
+
 class DistinctRows:
-    """Rows of weight zero are left out.
+    """Rows with no penalty are left out. Copies are sought in X, if it is given.
 
     `index` is each distinct row's position in X, and `starts` where each class begins among them.
-    Their `penalties`, C times both kinds of weight, are summed over the copies.
+    Their `penalties` are summed over the copies.
     """
 
-    def __init__(
-        self, X: Floats, labels: Indices, weights: Floats, C: float, class_weights: Floats
-    ) -> None:
-        with np.errstate(over="ignore"):
-            penalties = weights * (C * class_weights).take(labels)
+    def __init__(self, X: Matrix | None, examples: Examples) -> None:
+        labels, class_count, penalties, targets = examples
+        answers = labels if targets is None else targets.view(np.intp)
         self._used = used = penalties.nonzero()[0]
-        if len(used) < len(weights):
-            labels, penalties = labels[used], penalties[used]
-        firsts, self._groups = find_copies(X, used, labels)
+        if len(used) < len(labels):
+            labels, answers, penalties = labels[used], answers[used], penalties[used]
+        firsts = self._groups = np.arange(len(used))
+        if X is not None:
+            firsts, self._groups = find_copies(X, used, answers)
         self._labels, self._own_penalties = labels, penalties
         self._order = labels[firsts].astype(np.int16).argsort(kind="stable")
         firsts = firsts[self._order]
         self.index = used[firsts]
-        self.starts = labels[firsts].searchsorted(np.arange(len(class_weights) + 1))
-        if np.count_nonzero(self.starts[1:] - self.starts[:-1]) < 2:
-            raise ValueError(
-                "Invalid input - all samples with positive weights belong to the same class. "
-                "A row's weight is the product of C, sample_weight and class_weight."
-            )
+        self.starts = labels[firsts].searchsorted(np.arange(class_count + 1))
         self.penalties = np.bincount(self._groups, penalties)[self._order].astype(np.float64)
+        self.targets = None if targets is None else targets[self.index]
+
+    def merged(self, support: Indices, coefficients: Floats) -> Floats:
+        """The inverse of `support`. Positions that are not among these rows are ignored."""
+        places = self._used.searchsorted(support).clip(max=len(self._used) - 1)
+        groups, present = self._groups[places], self._used[places] == support
+        totals = [np.bincount(groups, row * present, len(self.index)) for row in coefficients]
+        return np.array(totals, np.float64)[:, self._order]
 
     def support(self, coefficients: Floats) -> tuple[Indices, Floats]:
         """The support vectors' positions in X, by class, and their shares of the coefficients."""

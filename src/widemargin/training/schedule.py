@@ -4,21 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.multiclass.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.threads import WORTH_STARTING, Team
-from widemargin.solvers.batch import SMALL
 
 GROUP_ROWS, GROUP_CLASSES = 384, 32  # two groups' kernel matrix serves all the pairs between them
 WORTH_A_TEAM = 2000  # rows in one pair
 
 
 def run_pairs(
-    run: Callable[[Indices], None], sizes: Indices, entry_cost: float, team: Team
+    run: Callable[[Indices], None], sizes: Indices, small: int, entry_cost: float, team: Team
 ) -> None:
-    """Call `run` with each large pair alone and the small ones in batches, given the class sizes.
+    """Call `run` with each large pair alone and the others in batches, given the class sizes.
 
-    Pairs with an empty class are left out.
+    A pair is large if it has over `small` rows. Pairs with an empty class are left out.
     """
     classes = pairs_of(len(sizes)).classes
     if len(classes) == 1:
@@ -26,8 +25,8 @@ def run_pairs(
     both = sizes[classes]
     rows = both.sum(axis=1) * both.all(axis=1)
     work = rows * rows * entry_cost
-    jobs = _batches(((rows > 0) & (rows <= SMALL)).nonzero()[0], classes, sizes)
-    if work.sum() < WORTH_STARTING and rows.max() <= SMALL:
+    jobs = _batches(((rows > 0) & (rows <= small)).nonzero()[0], classes, sizes)
+    if work.sum() < WORTH_STARTING and rows.max() <= small:
         for job in jobs:
             run(job)
         return None
@@ -35,7 +34,7 @@ def run_pairs(
     for job in heavy.nonzero()[0][:, None]:
         run(job)
     # In this order, pairs that run side by side seldom wait for one class's cache.
-    large = ((rows > SMALL) & ~heavy).nonzero()[0]
+    large = ((rows > small) & ~heavy).nonzero()[0]
     large = large[(classes[large].sum(axis=1) % len(sizes)).argsort(kind="stable")]
     team.map(run, [*large[:, None], *jobs])
     return None

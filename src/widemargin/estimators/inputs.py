@@ -1,0 +1,242 @@
+"""What X means under each kind of `kernel` parameter.
+
+A reader checks the caller's X, and turns it into the data and kernel that the lower layers use.
+The one that a fit chose stays with the model, to read queries.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_array
+
+from widemargin.estimators import validation
+from widemargin.kernels.definitions import KINDS, Kernel
+from widemargin.kernels.factory import variance
+from widemargin.kernels.matrices import Matrix, arranged
+from widemargin.kernels.supplied import Precomputed, SuppliedKernel
+from widemargin.runtime.arrays import Floats, Indices, Reals
+from widemargin.runtime.threads import Team
+
+KernelFunction = Callable[[Any, Any], Any]
+MAX_WHOLE_MATRIX_ROWS = 50_000  # 20 GB of kernel values
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """The kernel ``phi(x) . phi(z)`` of an explicit feature map.
+
+    The estimators train it as the linear kernel on ``phi(X)``, so ``coef_`` is w in feature space.
+
+    Parameters
+    ----------
+    phi : callable
+        From an array of rows to their features, of shape (n_rows, n_new) or (n_rows,).
+
+    Examples
+    --------
+    >>> from widemargin import SVC, FeatureMap
+    >>> radius = FeatureMap(lambda X: X[:, 0] ** 2 + X[:, 1] ** 2)
+    >>> model = SVC(kernel=radius).fit([[1, 0], [0, -1], [2, 1], [-1, 2]], [0, 0, 1, 1])
+    >>> model.coef_, model.intercept_
+    (array([[0.5]]), array([-1.5]))
+    """
+
+    phi: Callable[[Any], ArrayLike]
+
+    def __call__(self, X: Any, Z: Any) -> Any:
+        return self.features(X) @ self.features(Z).T
+
+    def features(self, X: Any) -> Matrix:
+        mapped = self.phi(X.copy() if sparse.issparse(X) else np.array(X, np.float64))
+        mapped = np.reshape(mapped, (-1, 1)) if np.ndim(mapped) == 1 else mapped
+        checked = check_array(mapped, accept_sparse="csr", input_name="phi(X)")
+        if checked.shape[0] != _length(X):
+            raise ValueError(f"phi gave {checked.shape[0]} rows for {_length(X)} rows of X.")
+        return validation.as_matrix(checked)
+
+
+class Reader:
+    """For the built-in kernels: X is a numeric matrix."""
+
+    is_matrix = True  # so `support_vectors_` can be taken from it
+    suits_threads = True
+
+    def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
+        """The training rows, and how many they are."""
+        rows = validation.features(estimator, X, reset=True)
+        return rows, rows.shape[0]
+
+    def data(self, rows: Any) -> Any:
+        """What to train on. This can be slow, so it waits for all the other checks."""
+        return arranged(rows)
+
+    def queries(self, estimator: Any, X: Any) -> Any:
+        return validation.features(estimator, X, reset=False)
+
+    def kernel(self, estimator: Any, data: Any, weights: Floats) -> Kernel | SuppliedKernel:
+        """With gamma learned from these weighted rows, if it is to be."""
+        if estimator.gamma == "scale":
+            spread = variance(data, weights)
+            gamma = 1 / (data.shape[1] * spread) if spread != 0 else 1.0
+        else:
+            gamma = 1 / data.shape[1] if estimator.gamma == "auto" else float(estimator.gamma)
+        degree, coef0 = int(estimator.degree), float(estimator.coef0)
+        return Kernel(KINDS[estimator.kernel], gamma, degree, coef0, estimator._is_balanced)
+
+
+def reader_for(kernel: str | KernelFunction, X: Any) -> Reader:
+    if isinstance(kernel, str):
+        return _PrecomputedReader() if kernel == "precomputed" else Reader()
+    if isinstance(kernel, FeatureMap):
+        return _MappedReader(kernel)
+    return _WholeMatrixReader(kernel) if _numeric_rows(X) is None else _TileReader(kernel)
+
+
+class _MappedReader(Reader):
+    def __init__(self, feature_map: FeatureMap) -> None:
+        self._map = feature_map
+
+    def data(self, rows: Any) -> Any:
+        return arranged(self._map.features(rows))
+
+    def queries(self, estimator: Any, X: Any) -> Any:
+        return self._map.features(super().queries(estimator, X))
+
+    def kernel(self, estimator: Any, data: Any, weights: Floats) -> Kernel:
+        return Kernel(KINDS["linear"], 0.0, 1, 0.0, estimator._is_balanced)
+
+
+class _PrecomputedReader(Reader):
+    is_matrix = False
+
+    def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
+        matrix = self._matrix(estimator, X, reset=True)
+        if matrix.shape[0] != matrix.shape[1]:
+            rows, columns = matrix.shape
+            raise ValueError(
+                f"Precomputed matrix must be a square matrix. Input is a {rows}x{columns} matrix."
+            )
+        return matrix, matrix.shape[0]
+
+    def data(self, rows: Any) -> Any:
+        return rows
+
+    def queries(self, estimator: Any, X: Any) -> Any:
+        return self._matrix(estimator, X, reset=False)
+
+    def kernel(self, estimator: Any, data: Any, weights: Floats) -> SuppliedKernel:
+        return Precomputed()
+
+    def _matrix(self, estimator: Any, X: Any, reset: bool) -> Matrix:
+        if sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported. Use X.toarray().")
+        return validation.features(estimator, X, reset)
+
+
+class _WholeMatrixReader(_PrecomputedReader):
+    """For a function of things other than numeric rows, which may be right only for all of X."""
+
+    def __init__(self, function: KernelFunction) -> None:
+        self._function = function
+
+    def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
+        if (count := _count(X)) > MAX_WHOLE_MATRIX_ROWS:
+            raise ValueError(
+                f"X has {count:,} items, and the limit is {MAX_WHOLE_MATRIX_ROWS:,} for a callable "
+                "kernel on anything but numeric rows, as it is asked for the whole matrix."
+            )
+        return X, count
+
+    def data(self, rows: Any) -> Any:
+        self._items = copy.deepcopy(rows)
+        return _call(self._function, rows, rows)
+
+    def queries(self, estimator: Any, X: Any) -> Any:
+        return _call(self._function, X, self._items)
+
+
+class _TileReader(Reader):
+    """For a function of numeric rows. They keep their type, and a frame its column names."""
+
+    is_matrix = False
+    suits_threads = False  # the function may not be safe on them, or round alike in every order
+
+    def __init__(self, function: KernelFunction) -> None:
+        self._function = function
+
+    def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
+        rows = _numeric_rows(X)
+        self._row_shape = rows.shape[1:]
+        return rows, _count(rows)
+
+    def data(self, rows: Any) -> Any:
+        return rows
+
+    def queries(self, estimator: Any, X: Any) -> Any:
+        rows = _numeric_rows(X)
+        if rows is None or rows.shape[1:] != self._row_shape:
+            raise ValueError(f"X must have numeric rows of shape {self._row_shape}, as in fit.")
+        return rows
+
+    def kernel(self, estimator: Any, data: Any, weights: Floats) -> SuppliedKernel:
+        return _Tiles(self._function)
+
+
+class _Tiles(SuppliedKernel):
+    effort = 1000.0
+
+    def __init__(self, function: KernelFunction) -> None:
+        self._function = function
+
+    def take(self, X: Any, rows: Indices) -> Any:
+        return _safe_indexing(X, rows) if hasattr(X, "columns") else X[rows]
+
+    def fill(
+        self, X: Any, rows: Indices, taken: Any, slots: Indices, lines: Reals, team: Team
+    ) -> None:
+        some = self.take(X, rows)
+        if sparse.issparse(some) != sparse.issparse(taken):  # the function gets what it had in fit
+            some = some.toarray() if sparse.issparse(some) else type(taken)(np.asarray(some))
+        lines[slots, : _length(taken)] = _call(self._function, some, taken)
+
+
+def _length(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def _count(X: Any) -> int:
+    if (count := _length(X)) == 0:
+        raise ValueError("X has 0 samples, and a fit needs at least 1.")
+    return count
+
+
+def _numeric_rows(X: Any) -> Any:
+    """X in a form from which rows can be taken, or None if it is not rows of numbers."""
+    if sparse.issparse(X):
+        return X.tocsr(copy=True)
+    try:
+        array = np.asarray(X)
+    except ValueError:  # ragged
+        return None
+    if array.ndim < 2 or array.dtype.kind not in "biuf":
+        return None
+    return X if hasattr(X, "columns") else array
+
+
+def _call(function: KernelFunction, X: Any, Z: Any) -> Floats:
+    values = function(X, Z)
+    values = np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values, float)
+    if values.shape != (shape := (_length(X), _length(Z))):
+        raise ValueError(
+            f"For {shape[0]} and {shape[1]} rows, the kernel function must return a matrix of "
+            f"shape {shape}; got {values.shape}."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel function returned NaN or infinity.")
+    return values

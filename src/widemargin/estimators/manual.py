@@ -1,0 +1,63 @@
+"""The part of the docstring that all the kernel estimators share."""
+
+import inspect
+from typing import TypeVar
+
+Estimator = TypeVar("Estimator", bound=type)
+
+_PARAMETERS = """\
+kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
+    With "precomputed", a row of X holds its kernel values against all the training rows. A
+    callable maps two sets of rows to their matrix of kernel values; see also ``FeatureMap``.
+degree : int, default=3
+    The power of the "poly" kernel.
+gamma : {"scale", "auto"} or float, default="scale"
+    "scale" is ``1 / (n_features * X.var())``, with rows weighted by ``sample_weight``.
+    "auto" is ``1 / n_features``.
+coef0 : float, default=0.0
+    The constant in the "poly" and "sigmoid" kernels.
+tol : float, default=1e-3
+    The KKT violation to reach, in the units of the scores, or as a share of them if they are tiny.
+shrinking : bool, default=True
+    Whether to set aside rows far from the margin while solving. It affects only speed.
+cache_size : float, default=200
+    Megabytes for kernel values. They are kept only where that beats recomputing them.
+verbose : bool, default=False
+    Print a line of progress about once a second.
+max_iter : int, default=-1
+    The most SMO steps (for each pair of classes), or -1 for no limit.
+n_jobs : int or None, default=None
+    Threads for fitting and predicting. None means all available cores or, inside a joblib
+    worker, that worker's share. -1 means all cores. Results do not depend on it.
+max_time : float or None, default=None
+    Roughly the most seconds to take. A fit cut short returns its best model so far.
+warm_start : bool, default=False
+    Start from the last fit's coefficients, matching rows by position. The optimum is the same.
+"""
+_ATTRIBUTES = """\
+certificate_ : Certificate
+    The KKT violation, objectives and duality gap of the fitted model.
+gamma_ : float
+    The value of gamma that was used.
+support_ : ndarray of shape (n_SV,)
+    The support vectors' positions in X, grouped by class.
+support_vectors_ : array of shape (n_SV, n_features)
+    Empty for a precomputed kernel or a kernel function.
+dual_coef_, intercept_, n_support_, n_iter_
+    Laid out as in scikit-learn. Matrices are sparse after a fit on sparse data.
+coef_ : array of shape (len(intercept_), n_features)
+    Only for the linear kernel and a ``FeatureMap``.
+fit_status_ : int
+    1 if the fit stopped early, or rounding is as large as the margin; otherwise 0.
+n_features_in_, feature_names_in_, shape_fit_
+    As in scikit-learn.
+"""
+
+
+def documented(estimator: Estimator) -> Estimator:
+    """Fill in the lines <parameters> and <attributes> of a class's docstring."""
+    text = inspect.cleandoc(estimator.__doc__ or "")
+    estimator.__doc__ = text.replace("<parameters>\n", _PARAMETERS).replace(
+        "<attributes>\n", _ATTRIBUTES
+    )
+    return estimator

@@ -1,0 +1,148 @@
+"""Support vector regression."""
+
+from functools import partial
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils._param_validation import Interval
+
+from widemargin import formulations
+from widemargin.estimators import validation
+from widemargin.estimators.base import (
+    FRACTION,
+    POSITIVE,
+    Gamma,
+    Input,
+    KernelChoice,
+    KernelEstimator,
+)
+from widemargin.estimators.manual import documented
+from widemargin.runtime.arrays import Floats
+from widemargin.training.rows import Examples
+
+
+class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelEstimator._parameter_constraints,
+        "C": [POSITIVE],
+    }
+    _remedy = "use a smaller C"
+
+    def fit(self, X: Input, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of X. A row of weight k counts as k copies of it."""
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: Input) -> Floats:
+        """The value for each row, accurate to float64."""
+        return self._scores(X).ravel()
+
+    def _examples(self, y: Any, weights: Floats) -> Examples:
+        targets = validation.targets(self, y, len(weights))
+        penalties = validation.penalties(weights, float(self.C))
+        return Examples(np.zeros(len(weights), np.intp), 1, penalties, targets)
+
+
+@documented
+class SVR(_Regressor):
+    """Support vector regression, with a certificate of optimality.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of each unit of error beyond ``epsilon``. Positive and finite.
+    epsilon : float, default=0.1
+        The half-width of the tube within which errors cost nothing.
+    <parameters>
+
+    Attributes
+    ----------
+    <attributes>
+
+    Examples
+    --------
+    >>> from widemargin import SVR
+    >>> model = SVR(kernel="linear", epsilon=0.5).fit([[0], [1], [2]], [0, 1, 2])
+    >>> model.coef_, model.intercept_
+    (array([[0.5]]), array([0.5]))
+    """
+
+    _parameter_constraints: ClassVar = {
+        **_Regressor._parameter_constraints,
+        "epsilon": [Interval(Real, 0, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: Gamma = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _formulation(self) -> formulations.Formulation:
+        return partial(formulations.regression, float(self.epsilon))
+
+
+@documented
+class NuSVR(_Regressor):
+    """Support vector regression whose ``nu`` sets the width of the tube.
+
+    Parameters
+    ----------
+    nu : float in (0, 1], default=0.5
+        At most this share of the weight is outside the tube. If the tube has any width, at least
+        this share is on support vectors.
+    C : float, default=1.0
+        The price of each unit of error beyond the tube. Positive and finite.
+    <parameters>
+
+    Attributes
+    ----------
+    <attributes>
+
+    Examples
+    --------
+    >>> from widemargin import NuSVR
+    >>> NuSVR(kernel="linear", C=10).fit([[0], [1], [2]], [1, 3, 5]).predict([[4]]).round(9)
+    array([9.])
+    """
+
+    _parameter_constraints: ClassVar = {**_Regressor._parameter_constraints, "nu": [FRACTION]}
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: Gamma = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _formulation(self) -> formulations.Formulation:
+        return partial(formulations.nu_regression, float(self.nu))

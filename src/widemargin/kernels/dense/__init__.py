@@ -1,0 +1,1 @@
+"""Kernel values from dense points, in SIMD register tiles."""

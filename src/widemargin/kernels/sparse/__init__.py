@@ -1,0 +1,1 @@
+"""Kernel values from sparse points, at a cost that follows their nonzeros."""

@@ -1,1 +1,0 @@
-"""Many related problems that share kernel work: one class against one."""

@@ -1,0 +1,1 @@
+"""A fitted model, and the scores and votes that it gives to new rows."""

@@ -1,0 +1,122 @@
+"""Prediction: the score of every pair of classes, for new rows, in bounded memory."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.kernels.supplied import SuppliedKernel
+from widemargin.prediction import votes
+from widemargin.prediction.expansion import Expansion
+from widemargin.prediction.linear import Hyperplanes
+from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.sums import FEW_ROWS, FormulaSums, SuppliedSums
+from widemargin.runtime.arrays import EPSILON, Floats, Indices
+from widemargin.runtime.simd import MAX_LANES
+from widemargin.runtime.threads import WORTH_SHARING, WORTH_STARTING, Team
+
+Value = TypeVar("Value", np.float64, np.intp)
+
+CHUNK_ROWS = 4096
+CHUNK_NUMBERS = 1 << 19  # a chunk's scores or features, to bound memory
+UNDERFLOW = 1e-18  # more than float32 can lose of a score by underflow
+
+
+class Scorer:
+    """Scores the rows of X with an `Expansion`. What it prepares on first use is not pickled."""
+
+    def __init__(self, expansion: Expansion) -> None:
+        self.expansion = expansion
+        self._class_count, self._intercepts = len(expansion.counts), expansion.intercepts[:, None]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scorer, (self.expansion,)
+
+    def pair_scores(self, X: Any, team: Team) -> Floats:
+        """[row, pair], in float64."""
+        return self._in_chunks(lambda rows: self._exact_scores(X, rows, team).T, X.shape[0], team)
+
+    def class_scores(self, X: Any, team: Team) -> Floats:
+        """[row, class], in float64."""
+
+        def score(rows: Indices) -> Floats:
+            return votes.one_against_rest(self._exact_scores(X, rows, team), self._class_count).T
+
+        return self._in_chunks(score, X.shape[0], team)
+
+    def winners(self, X: Any, team: Team) -> Indices:
+        """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""
+        sums, count = self._sums, X.shape[0]
+
+        def exactly(rows: Indices) -> Indices:
+            return votes.winners(self._exact_scores(X, rows, team), self._class_count)
+
+        worthwhile = count > FEW_ROWS and self._work(count) >= 4 * WORTH_SHARING
+        if not (worthwhile and isinstance(sums, FormulaSums) and sums.suits_single):
+            return self._in_chunks(exactly, count, team)
+
+        def quickly(rows: Indices) -> Indices:
+            scores, errors = sums.rough(X, rows, team)
+            scores += self._intercepts
+            errors += UNDERFLOW + EPSILON * np.abs(self._intercepts)
+            return votes.sure_winners(scores, errors, self._class_count)
+
+        best = self._in_chunks(quickly, count, team)
+        unsure = (best == votes.UNSURE).nonzero()[0]
+        if len(unsure):
+            best[unsure] = self._in_chunks(lambda some: exactly(unsure[some]), len(unsure), team)
+        return best
+
+    def squared_norms(self, n_jobs: int | None) -> Floats:
+        """Each pair's |w|^2 = sum(beta (f - b)) over its support. For built-in kernels."""
+        _, vectors, counts, coefficients, intercepts, normals = self.expansion
+        if normals is not None:
+            return np.asarray((normals * normals).sum(axis=1))
+        pairs = pairs_of(len(counts)).of_class.repeat(counts, axis=0)
+
+        def own_sums(rows: Indices) -> Floats:
+            return np.take_along_axis(self._exact_sums(vectors, rows, team).T, pairs[rows], axis=1)
+
+        with Team(n_jobs) as team:
+            terms = coefficients.T * self._in_chunks(own_sums, len(pairs), team)
+        return np.bincount(pairs.ravel(), terms.ravel(), len(intercepts)).astype(np.float64)
+
+    @cached_property
+    def _sums(self) -> Hyperplanes | FormulaSums | SuppliedSums | None:
+        kernel, _, counts, _, _, normals = self.expansion
+        if not counts.any():
+            return None
+        if isinstance(kernel, SuppliedKernel):
+            return SuppliedSums(kernel, self.expansion)
+        return FormulaSums(kernel, self.expansion) if normals is None else Hyperplanes(normals)
+
+    def _work(self, rows: int) -> float:
+        return rows * self._sums.cost if self._sums else 0.0
+
+    def _in_chunks(
+        self, function: Callable[[Indices], NDArray[Value]], count: int, team: Team
+    ) -> NDArray[Value]:
+        """Apply a function to the row numbers below `count`, in bounded memory."""
+        width = max(self._sums.width if self._sums else 0, len(self._intercepts))
+        size = max(FEW_ROWS, min(CHUNK_ROWS, CHUNK_NUMBERS // width) // MAX_LANES * MAX_LANES)
+        if count <= size:
+            return function(np.arange(count))
+        chunks = [np.arange(first, min(first + size, count)) for first in range(0, count, size)]
+        if self._work(count) > WORTH_STARTING and len(chunks) >= 3 * team.size:
+            return np.concatenate(team.map(function, chunks))
+        return np.concatenate([function(rows) for rows in chunks])
+
+    def _exact_sums(self, X: Any, rows: Indices, team: Team) -> Floats:
+        if self._sums is None:
+            return np.zeros((len(self._intercepts), len(rows)))
+        return self._sums.exact(X, rows, team)
+
+    def _exact_scores(self, X: Any, rows: Indices, team: Team) -> Floats:
+        """[pair, row]."""
+        with np.errstate(all="ignore"):
+            scores = self._exact_sums(X, rows, team) + self._intercepts
+        if not np.isfinite(scores).all():
+            raise ValueError("X holds values so large that the decision function overflows.")
+        return scores

@@ -1,0 +1,96 @@
+"""Solving every pair's problem, over one set of points and operators."""
+
+import numpy as np
+
+from widemargin.formulations import Formulation, Members
+from widemargin.kernels.operator import Operators
+from widemargin.prediction.pairs import pairs_of
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.solvers.batch import solve_batch
+from widemargin.solvers.certificate import Measures
+from widemargin.solvers.control import Control
+from widemargin.solvers.driver import Driver
+from widemargin.solvers.problem import BETA, HIGH, Form, Problem
+from widemargin.solvers.start import make_feasible
+from widemargin.training.rows import DistinctRows
+from widemargin.training.schedule import run_pairs
+
+
+class Solution:
+    """The results of all the pairs. Jobs on different threads write different parts of them.
+
+    `coefficients` are for the distinct rows. They start as the `guess`, if there is one.
+    """
+
+    def __init__(
+        self, rows: DistinctRows, formulate: Formulation, guess: Floats | None, control: Control
+    ) -> None:
+        self._rows, self._formulate, self._control = rows, formulate, control
+        self.sizes = rows.starts[1:] - rows.starts[:-1]
+        self._pairs, self._is_warm = pairs_of(len(self.sizes)), guess is not None
+        shape = self._pairs.of_class.shape[1], len(rows.index)
+        self.coefficients = np.zeros(shape) if guess is None else guess
+        self.steps = np.zeros(len(self._pairs.classes), np.intp)
+        self._measures = np.zeros((len(Measures._fields), len(self.steps)))
+        self.measures = Measures(*self._measures)
+        self.measures.unit[:], self.form = 1.0, Form()
+        if not self.sizes.all():  # a class with no weight loses to any other, at every point
+            present = self.sizes > 0
+            self.measures.intercept[:] = present[self._pairs.classes] @ [1, -1]
+            paired = present[self._pairs.classes[self._pairs.of_class]].min(axis=2)
+            self.coefficients *= paired.repeat(self.sizes, axis=0).T
+
+    def solve(self, operators: Operators, small: int) -> None:
+        """A problem of up to `small` variables is solved on its whole matrix."""
+        cost, team = operators.rough.cost, self._control.team
+        run_pairs(lambda job: self._run(job, operators, small), self.sizes, small, cost, team)
+
+    def _run(self, job: Indices, operators: Operators, small: int) -> None:
+        """Solve some pairs, with their problems laid end to end."""
+        members, slots = self._members(job)
+        problems = self._formulate(members)
+        table, copies, self.form = problems.table, problems.form.copies, problems.form
+        starts = members.starts * copies
+        if self._is_warm:
+            guess = np.tile(self.coefficients[slots, members.ids], copies)
+            table[BETA] = np.where((guess > 0) == (table[HIGH] > 0), guess, 0.0)
+        if self._is_warm or problems.totals[0]:
+            make_feasible(table, problems.totals, problems.form, starts)
+        if starts[1] > small:
+            self._drive(job[0], problems, operators)
+        else:
+            self._run_small(job, problems, starts, operators)
+        beta = table[BETA] if copies == 1 else table[BETA].reshape(copies, -1).sum(axis=0)
+        self.coefficients[slots, members.ids] = beta
+
+    def _members(self, job: Indices) -> tuple[Members, Indices]:
+        """The pairs' rows, and the coefficient that each row uses."""
+        rows, classes = self._rows, self._pairs.classes[job].ravel()
+        width, counts = len(classes) // len(job), self.sizes[classes]
+        ends = counts.cumsum()
+        ids = np.arange(ends[-1]) + (rows.starts[classes + 1] - ends).repeat(counts)
+        if rows.targets is None:
+            y = np.array([1.0, -1.0][:width] * len(job)).repeat(counts)
+        else:
+            y = rows.targets
+        starts = np.concatenate(([0], ends[width - 1 :: width]))
+        slots = self._pairs.slots[job].ravel().repeat(counts)
+        return Members(ids, y, rows.penalties[ids], starts), slots
+
+    def _run_small(
+        self, job: Indices, problems: Problem, starts: Indices, operators: Operators
+    ) -> None:
+        (ids, table, totals, form), exact = problems, operators.exact
+        found, steps, unfinished = solve_batch(problems, starts, exact, self._control)
+        self._measures[:, job], self.steps[job] = found, steps
+        for k in unfinished.nonzero()[0]:
+            part = slice(starts[k], starts[k + 1])
+            problem = Problem(ids[part], table[:, part].copy(), totals[k : k + 1], form)
+            self._drive(job[k], problem, Operators(exact, exact))
+            table[BETA, part] = problem.table[BETA]
+
+    def _drive(self, pair: int, problem: Problem, operators: Operators) -> None:
+        name = f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
+        driver = Driver(operators, self._control, name, int(self.steps[pair]))
+        self._measures[:, pair] = driver.solve(problem)
+        self.steps[pair] = driver.steps

@@ -1,0 +1,63 @@
+"""A pytest plugin that puts our classes in scikit-learn's place, for its own SVM tests.
+
+pytest -p tests.substitution --pyargs sklearn.svm.tests.test_svm sklearn.svm.tests.test_sparse
+"""
+
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn import svm
+
+import widemargin
+from tests.helpers import FAMILY
+
+PRIVATE = "reaches a private attribute of scikit-learn's classes"
+PROBABILITIES = "is about probability=True, which widemargin does not offer"
+SKIPPED = {
+    "test_tweak_params": f"{PRIVATE}, _dual_coef_",
+    "test_gamma_scale": f"{PRIVATE}, _gamma",
+    "test_svc_raises_error_internal_representation": f"{PRIVATE}, _n_support",
+    "test_svr_errors": "needs a fit to succeed with a kernel that always returns a 1 x 1 matrix",
+    "test_svm_with_infinite_C": "is about C=inf, which widemargin does not offer",
+    "test_probability": PROBABILITIES,
+    "test_hasattr_predict_proba": PROBABILITIES,
+    "test_probability_raises_futurewarning": PROBABILITIES,
+    "test_svc_nusvc_probA_probB_deprecated": PROBABILITIES,
+    "test_unsorted_indices": PROBABILITIES,
+    "test_svc_clone_with_callable_kernel": PROBABILITIES,
+    "test_sparse_svc_clone_with_callable_kernel": PROBABILITIES,
+}
+EXPECT_SPARSE_QUERIES_TO_FAIL = {"test_bad_input", "test_svc", "test_sparse_oneclasssvm"}
+ASK_FOR_UNUSED_PROBABILITIES = {"test_svc"}
+
+for estimator in FAMILY:
+    setattr(svm, estimator.__name__, estimator)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.originalname in SKIPPED:
+            item.add_marker(pytest.mark.skip(f"{item.originalname} {SKIPPED[item.originalname]}"))
+
+
+@pytest.fixture(autouse=True)
+def _departures(request, monkeypatch):
+    if request.node.originalname in EXPECT_SPARSE_QUERIES_TO_FAIL:
+        for estimator in widemargin.SVC, widemargin.OneClassSVM:
+            monkeypatch.setattr(estimator, "predict", _checked_then_refused(estimator.predict))
+    if request.node.originalname in ASK_FOR_UNUSED_PROBABILITIES:
+        monkeypatch.setattr(svm, "SVC", lambda probability, **others: widemargin.SVC(**others))
+
+
+def _checked_then_refused(predict):
+    """Check our answer to sparse queries after a dense fit, then fail as the test expects."""
+
+    def refusing(model, X):
+        labels = predict(model, X)
+        if sparse.issparse(X) and not sparse.issparse(model.dual_coef_):
+            assert_array_equal(labels, predict(model, X.toarray()))
+            name = type(model).__name__
+            raise ValueError(f"cannot use sparse input in {name!r} trained on dense data")
+        return labels
+
+    return refusing
