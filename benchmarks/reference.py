@@ -120,7 +120,7 @@ def _judge(model, part, product, mass, intercept, bound_slack, result):
     # How far rows are outside a tube of no width, and how far support vectors are inside it.
     outside = np.append(shortfall[can_rise & (beta >= 0)], -shortfall[can_fall & (beta <= 0)])
     outside, inside = outside.max(initial=-np.inf), (-np.sign(beta) * shortfall)[beta != 0]
-    inside = inside.max(initial=-np.inf)
+    inside = inside.max(initial=-1e300)
     price = 0.0  # in the primal, of the tube's width
     if tube is None:  # the width that suits the model best; it is zero if the budget is unspent
         price = model.nu * high.sum()

@@ -132,6 +132,36 @@ def test_regression_in_any_units(estimator, rows, unit):
 
 
 @sizes
+@pytest.mark.parametrize("unit", [1e-9, 1e-30])
+def test_tiny_targets_at_the_default_C_are_fitted_exactly(rows, unit):
+    X, _ = overlapping(rows)
+    y = answers_for(SVR(), X)
+    for model in NuSVR(gamma=2), SVR(gamma=2, epsilon=0):
+        assert_allclose(model.fit(X, unit * y).predict(X) / unit, y, atol=1e-2)
+
+
+@pytest.mark.parametrize("estimator", [SVR, NuSVR])
+def test_tiny_targets_that_rounding_swamps_are_not_certified(estimator):
+    X, _ = overlapping(40)
+    model = estimator(kernel="linear", **{"epsilon": 0} if estimator is SVR else {})
+    with pytest.warns(ConvergenceWarning):
+        assert model.fit(X, 1e-16 * answers_for(model, X)).fit_status_ == 1
+
+
+def test_one_row_of_vast_weight_does_not_swamp_the_rest():
+    X, _ = overlapping(40)
+    y, weights = answers_for(SVR(), X), np.append(1e18, np.ones(39))
+    expected = SVR(gamma=0.3, epsilon=0).fit(X, y, weights).predict(X)
+    assert_allclose(NuSVR(gamma=0.3).fit(X, y, weights).predict(X), expected)
+
+
+def test_a_sigmoid_whose_argument_is_all_rounding_is_refused():
+    X, y = overlapping(40)
+    with pytest.raises(ValueError, match="sigmoid kernel's limit"):
+        SVC(kernel="sigmoid", gamma=1e17).fit(X.round(), y)
+
+
+@sizes
 def test_targets_too_large_for_tol_warn_and_are_still_right(rows):
     X, _ = overlapping(rows)
     y = answers_for(SVR(), X)

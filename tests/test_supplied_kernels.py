@@ -127,8 +127,40 @@ def test_bad_queries():
         SVC(kernel="precomputed").fit(sparse.eye_array(2), [0, 1])
     with pytest.raises(ValueError, match="3 features, but SVC is expecting 2"):
         SVC(kernel="precomputed").fit(np.eye(2), [0, 1]).predict(np.eye(3))
-    with pytest.raises(ValueError, match=r"rows of shape \(2,\)"):
-        SVC(kernel=dot).fit(np.eye(2), [0, 1]).predict(np.eye(3))
+    with pytest.raises(ValueError, match="3 features, and 2 in fit"):
+        SVC(kernel=FeatureMap(lambda X: X @ X.T)).fit(np.eye(2), [0, 1]).predict(np.ones((3, 2)))
+
+
+def test_items_are_copied_unless_they_are_compared_by_identity():
+    def same(A, B):
+        return [[a == b for b in B] for a in A]
+
+    items = [object(), [1], object(), [2, 3]]
+    model = SVC(kernel=same).fit(items, [0, 0, 1, 1])
+    items[3].clear()
+    assert_allclose(model.decision_function([*items[:3], [2, 3]]), [-1, -1, 1, 1])
+
+
+def test_a_function_decides_which_queries_it_accepts():
+    def totals(A, B):
+        return np.outer(*([sum(row) for row in np.asarray(rows, object)] for rows in (A, B)))
+
+    model = SVC(kernel=totals).fit([[0, 1], [1, 2]], [0, 1])
+    for queries in (
+        [[1], [1, 1, 2]],
+        np.array([[1], [4]], object),
+        pd.DataFrame([1, 4], dtype="Int64"),
+    ):
+        assert_allclose(model.decision_function(queries), [-1, 2])
+
+
+@pytest.mark.parametrize("kernel", [FeatureMap(lambda A: A * A), lambda A, B: (A * A) @ (B * B).T])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_queries_reach_a_function_in_the_container_of_the_fit(kernel, container):
+    X = np.array([[1.0, 0], [0, -1], [2, 1], [-1, 2]])
+    model = SVC(kernel=kernel).fit(container(X), [0, 0, 1, 1])
+    for queries in X[2:], sparse.csr_matrix(X[2:]):  # whose * is a matrix product
+        assert_allclose(model.decision_function(queries), [1, 1])
 
 
 def test_an_error_in_the_function_reaches_the_caller():

@@ -33,6 +33,7 @@ KernelChoice: TypeAlias = (
 )
 Gamma: TypeAlias = float | Literal["scale", "auto"]
 Input: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+Solve: TypeAlias = Callable[[Formulation], Model]
 
 MEGABYTE = 2**20
 POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -65,7 +66,8 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
     def _examples(self, y: Any, weights: Floats) -> Examples:
         raise NotImplementedError
 
-    def _formulation(self) -> Formulation:
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        """Call `solve` with this estimator's formulation."""
         raise NotImplementedError
 
     def _fit(self, X: Input, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Self:
@@ -81,8 +83,9 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             examples = self._examples(y, weights)
             data = reader.data(rows)
             kernel = reader.kernel(self, data, weights)
-            guess = self._guess(examples)
-            model = train(kernel, data, examples, self._formulation(), guess, control)
+            del weights  # with millions of rows, each such array counts
+            solve = partial(train, kernel, data, examples, self._guess(examples), control)
+            model = self._solve(solve, examples)
 
             self._reader, self._scorer = reader, model.scorer
             self._is_sparse = reader.is_matrix and sparse.issparse(X)

@@ -18,10 +18,12 @@ from widemargin.estimators.base import (
     Input,
     KernelChoice,
     KernelEstimator,
+    Solve,
 )
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import EPSILON, Floats
 from widemargin.runtime.threads import Team
+from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
 
@@ -150,8 +152,8 @@ class SVC(_Classifier):
             )
         return examples
 
-    def _formulation(self) -> formulations.Formulation:
-        return formulations.classification
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        return solve(formulations.classification)
 
 
 @documented
@@ -219,5 +221,5 @@ class NuSVC(_Classifier):
             )
         return examples
 
-    def _formulation(self) -> formulations.Formulation:
-        return partial(formulations.nu_classification, float(self.nu))
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        return solve(partial(formulations.nu_classification, float(self.nu)))

@@ -103,10 +103,15 @@ class _MappedReader(Reader):
         self._map = feature_map
 
     def data(self, rows: Any) -> Any:
-        return arranged(self._map.features(rows))
+        mapped = self._map.features(rows)
+        self._container, self._width = type(rows), mapped.shape[1]
+        return arranged(mapped)
 
     def queries(self, estimator: Any, X: Any) -> Any:
-        return self._map.features(super().queries(estimator, X))
+        mapped = self._map.features(_held_in(self._container, super().queries(estimator, X)))
+        if mapped.shape[1] != self._width:
+            raise ValueError(f"phi gave {mapped.shape[1]} features, and {self._width} in fit.")
+        return mapped
 
     def kernel(self, estimator: Any, data: Any, weights: Floats) -> Kernel:
         return Kernel(KINDS["linear"], 0.0, 1, 0.0, estimator._is_balanced)
@@ -154,7 +159,9 @@ class _WholeMatrixReader(_PrecomputedReader):
         return X, count
 
     def data(self, rows: Any) -> Any:
-        self._items = copy.deepcopy(rows)
+        # A copy of an item that is compared by identity would be another item.
+        themselves = {id(item): item for item in rows if _has_no_value(item)}
+        self._items = copy.deepcopy(rows, themselves)
         return _call(self._function, rows, rows)
 
     def queries(self, estimator: Any, X: Any) -> Any:
@@ -172,17 +179,15 @@ class _TileReader(Reader):
 
     def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
         rows = _numeric_rows(X)
-        self._row_shape = rows.shape[1:]
         return rows, _count(rows)
 
     def data(self, rows: Any) -> Any:
         return rows
 
     def queries(self, estimator: Any, X: Any) -> Any:
-        rows = _numeric_rows(X)
-        if rows is None or rows.shape[1:] != self._row_shape:
-            raise ValueError(f"X must have numeric rows of shape {self._row_shape}, as in fit.")
-        return rows
+        """Whether the rows suit the function is for it to say."""
+        rows = X if hasattr(X, "columns") or isinstance(X, np.ndarray) else _numeric_rows(X)
+        return np.fromiter(X, object) if rows is None else rows
 
     def kernel(self, estimator: Any, data: Any, weights: Floats) -> SuppliedKernel:
         return _Tiles(self._function)
@@ -200,9 +205,7 @@ class _Tiles(SuppliedKernel):
     def fill(
         self, X: Any, rows: Indices, taken: Any, slots: Indices, lines: Reals, team: Team
     ) -> None:
-        some = self.take(X, rows)
-        if sparse.issparse(some) != sparse.issparse(taken):  # the function gets what it had in fit
-            some = some.toarray() if sparse.issparse(some) else type(taken)(np.asarray(some))
+        some = _held_in(type(taken), self.take(X, rows))
         lines[slots, : _length(taken)] = _call(self._function, some, taken)
 
 
@@ -214,6 +217,18 @@ def _count(X: Any) -> int:
     if (count := _length(X)) == 0:
         raise ValueError("X has 0 samples, and a fit needs at least 1.")
     return count
+
+
+def _has_no_value(item: Any) -> bool:
+    kind: Any = type(item)
+    return kind.__eq__ is object.__eq__
+
+
+def _held_in(container: type, X: Any) -> Any:
+    """Queries as the user's function had its rows in fit: dense, or of the same sparse class."""
+    if issubclass(container, sparse.sparray | sparse.spmatrix):
+        return X if type(X) is container else container(X)
+    return X.toarray() if sparse.issparse(X) else X
 
 
 def _numeric_rows(X: Any) -> Any:

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from widemargin import formulations
-from widemargin.estimators.base import FRACTION, Gamma, Input, KernelChoice, KernelEstimator
+from widemargin.estimators.base import FRACTION, Gamma, Input, KernelChoice, KernelEstimator, Solve
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team
+from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
 
@@ -84,7 +85,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
             return 2 * self._scorer.winners(queries, team) - 1
 
     def _examples(self, y: Any, weights: Floats) -> Examples:
-        return Examples(np.zeros(len(weights), np.intp), 1, weights)
+        return Examples(np.zeros(len(weights), np.int16), 1, weights)
 
-    def _formulation(self) -> formulations.Formulation:
-        return partial(formulations.one_class, float(self.nu))
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        return solve(partial(formulations.one_class, float(self.nu)))

@@ -18,10 +18,14 @@ from widemargin.estimators.base import (
     Input,
     KernelChoice,
     KernelEstimator,
+    Solve,
 )
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats
+from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
+
+VAST_BUDGET = 1e8  # times the range of the targets
 
 
 class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
@@ -42,7 +46,7 @@ class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
     def _examples(self, y: Any, weights: Floats) -> Examples:
         targets = validation.targets(self, y, len(weights))
         penalties = validation.penalties(weights, float(self.C))
-        return Examples(np.zeros(len(weights), np.intp), 1, penalties, targets)
+        return Examples(np.zeros(len(weights), np.int16), 1, penalties, targets)
 
 
 @documented
@@ -94,8 +98,8 @@ class SVR(_Regressor):
     ) -> None:
         self._keep(locals())
 
-    def _formulation(self) -> formulations.Formulation:
-        return partial(formulations.regression, float(self.epsilon))
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        return solve(partial(formulations.regression, float(self.epsilon)))
 
 
 @documented
@@ -144,5 +148,13 @@ class NuSVR(_Regressor):
     ) -> None:
         self._keep(locals())
 
-    def _formulation(self) -> formulations.Formulation:
-        return partial(formulations.nu_regression, float(self.nu))
+    def _solve(self, solve: Solve, examples: Examples) -> Model:
+        _, _, penalties, targets = examples
+        budget = self.nu * penalties.sum()
+        # Budget that is left idle sits in pairs of variables that cancel, and takes their digits.
+        # It is idle only if the tube has no width, so where that loss would matter, try that first.
+        if targets is not None and budget > VAST_BUDGET * np.ptp(targets[penalties > 0]):
+            model = solve(partial(formulations.regression, 0.0))
+            if np.abs(model.scorer.expansion.coefficients).sum() <= budget:
+                return model
+        return solve(partial(formulations.nu_regression, float(self.nu)))

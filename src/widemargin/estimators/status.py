@@ -23,8 +23,9 @@ def fit_status(estimator: Any, model: Model, examples: Examples, control: Contro
     # Programs filter scikit-learn's warning by its text, so ours begins with the same words.
     advice = "Consider pre-processing your data with StandardScaler or MinMaxScaler."
     gave_up = not certificate.converged or bool(limit and violation > tol)
-    # Rounding that is as large as the margin, or as a tenth of the targets' range.
-    swamped = floor >= (1 if examples.targets is None else max(1, np.ptp(examples.targets) / 10))
+    # Rounding can be as large as the margin, or as a tenth of the targets' range.
+    targets = None if examples.targets is None else examples.targets[examples.penalties > 0]
+    swamped = floor >= (1 if targets is None else max(1, np.ptp(targets)) / 10)
     if len(model.undecided):
         pairs = estimator.classes_[pairs_of(examples.class_count).classes[model.undecided]]
         message = (

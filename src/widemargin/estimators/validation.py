@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from widemargin.kernels.matrices import Matrix
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Labels
 
 MAX_CLASSES = 1500  # over a million pairs
 MAX_COEFFICIENTS = 10**9  # rows times other classes: 8 GB
@@ -74,7 +74,7 @@ def targets(estimator: Any, y: Any, row_count: int) -> Floats:
     return values
 
 
-def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
+def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], Labels]:
     """The sorted classes, and each row's position among them."""
     y = _column(estimator, y, row_count)
     if y.dtype.kind not in "iubUf":
@@ -95,7 +95,7 @@ def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], 
         _check_targets(y)
     if len(classes) < 2:
         raise ValueError("The number of classes has to be greater than one; got 1 class.")
-    return classes, classes.searchsorted(y)
+    return classes, classes.searchsorted(y).astype(np.int16)
 
 
 def _check_targets(y: NDArray[Any]) -> None:
@@ -129,7 +129,7 @@ def sample_weights(sample_weight: Any, row_count: int) -> Floats:
 
 
 def class_weights(
-    class_weight: Any, classes: NDArray[Any], labels: Indices, weights: Floats
+    class_weight: Any, classes: NDArray[Any], labels: Labels, weights: Floats
 ) -> Floats:
     """Each class's multiplier of C. "balanced" counts a row of weight k as k rows."""
     totals = np.bincount(labels, weights)

@@ -21,7 +21,7 @@ def find_copies(X: Matrix, index: Indices, labels: Indices) -> tuple[Indices, In
         words, starts = np.empty(2 * X.nnz, np.uint64), 2 * X.indptr.astype(np.intp)
         words[::2], words[1::2] = X.indices, X.data.view(np.uint64)
     table = np.full(1 << (2 * len(index)).bit_length(), -1, np.int32)
-    firsts, groups = np.empty((2, len(index)), np.intp)
+    firsts, groups = np.empty(len(index), np.intp), np.empty(len(index), np.intp)
     count = _group_rows(read_only(words), starts, index, labels, table, firsts, groups)
     return firsts[:count], groups
 

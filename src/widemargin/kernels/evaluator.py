@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.kernels import summing
+from widemargin.kernels.matrices import some_rows
 from widemargin.kernels.rounding import Rounding
-from widemargin.runtime.arrays import Floats, Indices, Precision, Reals
+from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Precision, Reals
 from widemargin.runtime.compiler import compiled
 from widemargin.runtime.simd import VECTOR_BYTES, new_lines
 from widemargin.runtime.threads import SLICE, Team
@@ -92,8 +93,12 @@ class Evaluator(ABC):
         return -(-panels // span), span
 
     def _bound(self, rows: Panels, ids: Indices) -> summing.Bound:
-        reach, relative, absolute, _ = self.rounding
-        return rows.reach, reach.take(ids), relative, absolute
+        return rows.reach, self._reach(ids), self.rounding.relative, self.rounding.absolute
+
+    def _reach(self, ids: Indices) -> Floats:
+        return (
+            np.ones(len(ids)) if self.precision == DOUBLE else some_rows(self.rounding.reach, ids)
+        )
 
 
 @compiled

@@ -47,7 +47,7 @@ class Rounding(NamedTuple):
 
 
 def double_rounding(count: int) -> Rounding:
-    return Rounding(np.ones(count), RESOLUTION, 0.0)
+    return Rounding(np.broadcast_to(1.0, count), RESOLUTION, 0.0)
 
 
 @np.errstate(over="ignore", invalid="ignore")

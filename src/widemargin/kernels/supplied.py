@@ -57,7 +57,7 @@ class SuppliedEvaluator(Evaluator):
         self._kernel, self._X, self._index = kernel, X, index
 
     def rows(self, ids: Indices, team: Team) -> Panels:
-        return Panels(self._kernel.take(self._X, self._index[ids]), self.rounding.reach.take(ids))
+        return Panels(self._kernel.take(self._X, self._index[ids]), self._reach(ids))
 
     def fill(
         self,

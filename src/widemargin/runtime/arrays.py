@@ -11,6 +11,7 @@ from widemargin.runtime.compiler import brief
 Floats = NDArray[np.float64]
 Reals = NDArray[np.floating[Any]]  # float32 or float64
 Indices = NDArray[np.intp]
+Labels = NDArray[np.int16]  # each row's class
 Mask = NDArray[np.bool_]
 Element = TypeVar("Element", bound=np.generic)
 Precision = np.dtype[np.floating[Any]]

@@ -42,7 +42,7 @@ class RowState:
         self.problem = problem
         self.size = len(problem.ids)
         self._distances = np.empty((4, self.size), np.float32)
-        self._best = np.inf, problem.table
+        self._best = np.inf, problem.table[BETA:]
         self.use(operator)
 
     def use(self, operator: Operator) -> None:
@@ -57,7 +57,7 @@ class RowState:
         table = self.problem.table
         table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
         if table[BETA].any():
-            self._add_columns(*self._support(), table[GRADIENT:])
+            self._add_columns(*self._support(self.problem.form.copies), table[GRADIENT:])
 
     def survey(self) -> Survey:
         """Take stock, and rank the variables for one call of `select`."""
@@ -111,18 +111,18 @@ class RowState:
         """Remember this point if its duality gap is the least so far."""
         gap = self._measure().gap
         if gap < self._best[0]:
-            self._best = gap, self.problem.table.copy()
+            self._best = gap, self.problem.table[BETA:].copy()
 
     def return_to_best(self) -> None:
         self.keep_if_best()
-        self.problem.table[:] = self._best[1]
+        self.problem.table[BETA:] = self._best[1]
 
     def certify(self, exact: Operator, tidy: bool) -> Measures:
         """Recompute the gradient in float64 wherever rounding could affect the measures."""
         ids, table, totals, form = self.problem
         if tidy:
             certificate.tidy(table, form.split, totals[0])
-        support, weights = self._support()
+        support, weights = self._support(copies=1)  # apart, as each has its own rounding
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
         while count := _find_doubtful(table, form.split, self.operator is exact, stale, positions):
             doubtful = positions[:count]
@@ -140,10 +140,10 @@ class RowState:
         _, table, totals, form = self.problem
         return certificate.measure(table, form, totals[0])
 
-    def _support(self) -> tuple[Indices, Floats]:
+    def _support(self, copies: int) -> tuple[Indices, Floats]:
         """The ids with a coefficient, and the weights of their columns in g."""
-        ids, table, _, form = self.problem
-        beta = table[BETA].reshape(form.copies, -1).sum(axis=0)
+        ids, table, _, _ = self.problem
+        beta = table[BETA].reshape(copies, -1).sum(axis=0)
         support = beta.nonzero()[0]
         return ids.take(support), -beta.take(support)[None]
 

@@ -84,7 +84,7 @@ def smo(
             slopes = maximum(slope, slopes)
         j = tag_of(block, largest(gains))
         if largest(slopes) <= goal or rise_barrier[i] != 0 or fall_barrier[j] != 0 or g[i] <= g[j]:
-            step, settled = 0.0, settled + 1
+            i, j, step, settled = 0, 0, 0.0, settled + 1  # i and j may have been padding
             continue
 
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)

@@ -17,7 +17,7 @@ from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.batch import MODEST, SMALL
 from widemargin.solvers.certificate import Certificate, Measures
 from widemargin.solvers.control import Control
-from widemargin.solvers.problem import MARGIN
+from widemargin.solvers.problem import FRONTIER, MARGIN
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows, Examples
 
@@ -43,9 +43,9 @@ def train(
     kernel: Kernel | SuppliedKernel,
     X: Any,
     examples: Examples,
-    formulate: Formulation,
     guess: Guess | None,
     control: Control,
+    formulate: Formulation,
 ) -> Model:
     rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
     class_count = examples.class_count
@@ -67,7 +67,7 @@ def train(
         )
         solution.coefficients[np.isinf(margins)[of_class].repeat(solution.sizes, axis=0).T] = 0.0
     else:
-        measures = _relative_to_scores(solution.measures, control.tol)
+        measures = _relative_to_scores(solution.measures, solution.form.gauge, control.tol)
     support, coefficients = rows.support(solution.coefficients)
     counts = np.bincount(examples.labels[support], minlength=class_count)
     coefficients /= sign * margins[of_class].repeat(counts, axis=0).T if per_margin else sign
@@ -118,16 +118,15 @@ def _margins(measures: Measures, sizes: Indices) -> Floats:
 
 def _per_unit_margin(measures: Measures, margins: Floats) -> Measures:
     intercept, spread, violation, floor, gap, _, linear, quadratic = (
-        value / margins for value in measures
+        value / margins for value in measures._replace(spread=measures.spread.clip(0))
     )
     violation[np.isinf(margins)] = 1.0  # a score of zero falls this far short
     gap, linear, quadratic = gap / margins, linear / margins, quadratic / margins
     return Measures(intercept, spread, violation, floor, gap, np.ones(len(gap)), linear, quadratic)
 
 
-def _relative_to_scores(measures: Measures, tol: float) -> Measures:
-    """Scores that are lost in rounding count as just large enough to be resolved to `tol`."""
-    if measures.unit.min() == 1:
-        return measures
-    unit = np.maximum(measures.unit, np.clip(2 * measures.floor, 1e-300, tol) / tol)
+def _relative_to_scores(measures: Measures, gauge: int, tol: float) -> Measures:
+    unit = measures.unit
+    if gauge == FRONTIER:  # scores may all be zero, and rounding is then no fault of the fit
+        unit = np.maximum(unit, np.clip(8 * measures.floor, 1e-300, tol) / tol)
     return measures._replace(violation=measures.violation / unit, floor=measures.floor / unit)

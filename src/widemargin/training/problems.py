@@ -47,12 +47,11 @@ class Solution:
 
     def _run(self, job: Indices, operators: Operators, small: int) -> None:
         """Solve some pairs, with their problems laid end to end."""
-        members, slots = self._members(job)
-        problems = self._formulate(members)
+        problems, starts = self._problems(job)
         table, copies, self.form = problems.table, problems.form.copies, problems.form
-        starts = members.starts * copies
+        ids = problems.ids[: len(problems.ids) // copies]
         if self._is_warm:
-            guess = np.tile(self.coefficients[slots, members.ids], copies)
+            guess = np.tile(self.coefficients[self._slots(job), ids], copies)
             table[BETA] = np.where((guess > 0) == (table[HIGH] > 0), guess, 0.0)
         if self._is_warm or problems.totals[0]:
             make_feasible(table, problems.totals, problems.form, starts)
@@ -61,10 +60,10 @@ class Solution:
         else:
             self._run_small(job, problems, starts, operators)
         beta = table[BETA] if copies == 1 else table[BETA].reshape(copies, -1).sum(axis=0)
-        self.coefficients[slots, members.ids] = beta
+        self.coefficients[self._slots(job), ids] = beta
 
-    def _members(self, job: Indices) -> tuple[Members, Indices]:
-        """The pairs' rows, and the coefficient that each row uses."""
+    def _problems(self, job: Indices) -> tuple[Problem, Indices]:
+        """The pairs' problems, and where each begins."""
         rows, classes = self._rows, self._pairs.classes[job].ravel()
         width, counts = len(classes) // len(job), self.sizes[classes]
         ends = counts.cumsum()
@@ -74,8 +73,12 @@ class Solution:
         else:
             y = rows.targets
         starts = np.concatenate(([0], ends[width - 1 :: width]))
-        slots = self._pairs.slots[job].ravel().repeat(counts)
-        return Members(ids, y, rows.penalties[ids], starts), slots
+        problems = self._formulate(Members(ids, y, rows.penalties[ids], starts))
+        return problems, starts * problems.form.copies
+
+    def _slots(self, job: Indices) -> Indices:
+        """The coefficient that each of the pairs' rows uses."""
+        return self._pairs.slots[job].repeat(self.sizes[self._pairs.classes[job]].ravel())
 
     def _run_small(
         self, job: Indices, problems: Problem, starts: Indices, operators: Operators

@@ -6,14 +6,16 @@ import numpy as np
 
 from widemargin.kernels.copies import find_copies
 from widemargin.kernels.matrices import Matrix
-from widemargin.runtime.arrays import EPSILON, Floats, Indices
+from widemargin.runtime.arrays import EPSILON, Floats, Indices, Labels
 from widemargin.runtime.compiler import compiled
+
+ABSENT = -1
 
 
 class Examples(NamedTuple):
     """What is known of each row of X. Without classes, there is one class and every label is 0."""
 
-    labels: Indices
+    labels: Labels
     class_count: int
     penalties: Floats  # the bound on its coefficient: C times both kinds of weight
     targets: Floats | None = None
@@ -28,42 +30,45 @@ class DistinctRows:
 
     def __init__(self, X: Matrix | None, examples: Examples) -> None:
         labels, class_count, penalties, targets = examples
-        answers = labels if targets is None else targets.view(np.intp)
-        self._used = used = penalties.nonzero()[0]
+        answers = labels.astype(np.intp) if targets is None else targets.view(np.intp)
+        used = penalties.nonzero()[0]
         if len(used) < len(labels):
             labels, answers, penalties = labels[used], answers[used], penalties[used]
-        firsts = self._groups = np.arange(len(used))
-        if X is not None:
-            firsts, self._groups = find_copies(X, used, answers)
-        self._labels, self._own_penalties = labels, penalties
-        self._order = labels[firsts].astype(np.int16).argsort(kind="stable")
-        firsts = firsts[self._order]
-        self.index = used[firsts]
-        self.starts = labels[firsts].searchsorted(np.arange(class_count + 1))
-        self.penalties = np.bincount(self._groups, penalties)[self._order].astype(np.float64)
+        firsts, groups = (np.arange(len(used)),) * 2 if X is None else find_copies(X, used, answers)
+        order = labels[firsts].argsort(kind="stable")
+        self.index = used[firsts[order]]
+        self.starts = labels[firsts[order]].searchsorted(np.arange(class_count + 1))
+        self.penalties = np.bincount(groups, penalties)[order].astype(np.float64)
         self.targets = None if targets is None else targets[self.index]
+        self._examples = examples
+        places = np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order))
+        self._place_of = np.full(len(examples.labels), ABSENT, np.int32)  # [row of X]
+        self._place_of[used] = places[groups]
 
     def merged(self, support: Indices, coefficients: Floats) -> Floats:
-        """The inverse of `support`. Positions that are not among these rows are ignored."""
-        places = self._used.searchsorted(support).clip(max=len(self._used) - 1)
-        groups, present = self._groups[places], self._used[places] == support
-        totals = [np.bincount(groups, row * present, len(self.index)) for row in coefficients]
-        return np.array(totals, np.float64)[:, self._order]
+        """The inverse of `support`. It ignores positions that are not among these rows."""
+        places = self._place_of.take(support, mode="clip")
+        present = (places != ABSENT) & (support < len(self._place_of))
+        totals = [
+            np.bincount(places[present], row[present], len(self.index)) for row in coefficients
+        ]
+        return np.array(totals, np.float64)
 
     def support(self, coefficients: Floats) -> tuple[Indices, Floats]:
         """The support vectors' positions in X, by class, and their shares of the coefficients."""
         supporting = coefficients.any(axis=0)
-        if len(self.index) == len(self._used):
+        labels, _, own_penalties, _ = self._examples
+        if len(self.index) == np.count_nonzero(own_penalties):
             return self.index[supporting], coefficients.compress(supporting, axis=1)
-        column_of = np.full(len(self.index), -1)
-        column_of[self._order[supporting]] = np.arange(np.count_nonzero(supporting))
-        copies = np.flatnonzero(column_of[self._groups] >= 0)
-        copies = copies[self._labels[copies].argsort(kind="stable")]
+        copies = np.append(supporting, False)[self._place_of].nonzero()[0]
+        copies = copies[labels[copies].argsort(kind="stable")]
+        columns = (supporting.cumsum() - 1)[self._place_of[copies]]
         shares = np.empty((len(coefficients), len(copies)))
         totals = coefficients.compress(supporting, axis=1), self.penalties[supporting]
-        _share_out(*totals, column_of[self._groups[copies]], self._own_penalties[copies], shares)
+        _share_out(*totals, columns, own_penalties[copies], shares)
         needed = shares.any(axis=0)
-        return self._used[copies[needed]], shares.compress(needed, axis=1)
+        return copies[needed], shares.compress(needed, axis=1)
 
 
 @compiled

@@ -59,7 +59,7 @@ class DenseEvaluator(Evaluator):
         work = packed.size * PACKING_COST
         units, span = self._split(len(ids), work)
         team.share(pack_panels, units, work, span, self._source, ids, packed)
-        return Panels(packed, self.rounding.reach.take(ids))
+        return Panels(packed, self._reach(ids))
 
     def fill(
         self,

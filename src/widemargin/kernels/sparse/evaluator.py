@@ -55,7 +55,7 @@ class SparseEvaluator(Evaluator):
         return SparseEvaluator(self._kernel, self._points.alike(X, rows), self.precision, self)
 
     def rows(self, ids: Indices, team: Team) -> Panels:
-        return Panels((self._source, ids), self.rounding.reach.take(ids))
+        return Panels((self._source, ids), self._reach(ids))
 
     def fill(
         self,
