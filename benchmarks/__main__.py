@@ -5,7 +5,6 @@ import importlib.util
 import json
 import os
 import pickle
-import platform
 import statistics
 import subprocess
 import sys
@@ -13,10 +12,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from llvmlite.binding import get_host_cpu_name
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
 from benchmarks.cases import CASES, Case
-from benchmarks.startup import process_time, startup_times
+from benchmarks.startup import compile_all, startup_times
 
 OURS, AVX2, PEERS = "widemargin", "AVX2", ("scikit-learn", "intelex")
 AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
@@ -101,15 +100,17 @@ def table_rows(results: dict[Case, Findings]) -> list[list[str]]:
 
 def memory_rows(results: dict[Case, Findings]) -> list[list[str]]:
     return [
-        [case.name, duration(ours["once"]), f"{ours['memory']:.0f}", f"{ours['bound']:.0f}"]
+        [case.name, f"{findings[OURS]['memory']:.0f}", f"{findings[OURS]['bound']:.0f}"]
         for case, findings in results.items()
-        if "memory" in case.work and (ours := findings[OURS])
+        if case.headline or "memory" in case.work
     ]
 
 
 def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
+    """Columns that are empty are left out."""
+    shown = [k for k in range(len(headings)) if any(k < len(row) and row[k] for row in rows)]
     for cells in [headings, ["---"] * len(headings), *rows] if rows else []:
-        print("| " + " | ".join([*cells, *[""] * (len(headings) - len(cells))]) + " |")
+        print("| " + " | ".join(cells[k] if k < len(cells) else "" for k in shown) + " |")
     print()
 
 
@@ -125,11 +126,10 @@ def main() -> None:
 
     absent = set(arguments.skip)
     absent |= set() if importlib.util.find_spec("sklearnex") else {"intelex"}
-    absent |= set() if platform.machine() == "x86_64" else {AVX2}
+    absent |= set() if "+avx512f" in get_host_cpu_features().flatten() else {AVX2}
     solvers = [solver for solver in (OURS, AVX2, *PEERS) if solver not in absent]
     for environment in [{}] + [AVX2_ONLY] * (AVX2 in solvers):  # compile outside the timings
-        for size in 200, 5000:
-            process_time(OURS, size, **environment)
+        compile_all(**environment)
     cases = [case for case in CASES if case.name in arguments.only]
     results = {case: run_case(case, arguments.data, solvers) for case in cases}
     rows = table_rows(results)
@@ -140,7 +140,7 @@ def main() -> None:
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"CPU {get_host_cpu_name()}, {os.cpu_count()} cores; {versions}.\n")
     print_table(HEADINGS, rows)
-    print_table(("case", "one fit", "peak MB", "bound MB"), memory_rows(results))
+    print_table(("case", "peak MB", "bound MB"), memory_rows(results))
 
 
 if __name__ == "__main__":

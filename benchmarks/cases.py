@@ -86,7 +86,7 @@ CASES = [
     *_HEADLINES.values(),
     _variant("magic", "C=1000", settings={"C": 1000, "gamma": 0.1}),
     _variant("magic", "NuSVC", estimator="NuSVC", settings={"nu": 0.35, "gamma": 0.1}),
-    _variant("magic", "one-class", estimator="OneClassSVM", settings={"nu": 0.5, "gamma": 0.1}),
+    _variant("magic", "one-class", estimator="OneClassSVM", settings={"nu": 0.1, "gamma": 0.1}),
     _variant("magic", "polynomial", settings={"kernel": "poly", "gamma": 0.1, "coef0": 1}),
     _variant("calhousing", "NuSVR", estimator="NuSVR"),
     _variant("w8a", "CSR", scaling="sparse"),
@@ -97,5 +97,8 @@ CASES = [
     _variant("letter", "500 rows", rows=500),
     _variant("calhousing", "100 rows", rows=100),
     _variant("newsgroups20", "100 rows", rows=100),
-    *[_variant(data, "10 times", times=10, work=WEIGHED) for data in _HEADLINES],
+    *[
+        _variant(data, "10 times", times=10, work=WEIGHED)
+        for data in ("magic", "skin", "w8a", "letter", "newsgroups20", "calhousing")
+    ],
 ]

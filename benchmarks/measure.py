@@ -20,7 +20,7 @@ from benchmarks.cases import CASES, Case
 from benchmarks.reference import audit
 
 MODULES = {"widemargin": "widemargin", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
-RUNS, LEAST_SECONDS, SLOW_SECONDS = 5, 1.0, 8.0
+RUNS, LEAST_SECONDS, SLOW_SECONDS = 3, 1.0, 4.0
 
 
 def median_time(call: Callable[[], object], warm_up: float) -> float:
@@ -52,13 +52,13 @@ def measure(solver: str, case: Case, data: Path) -> dict[str, float]:
         X, y, X_test, y_test = pickle.load(file)
     if "memory" in case.work:
         before = megabytes("VmRSS")
-        seconds, _ = timed(lambda: estimator(**case.settings).fit(X, y))
-        return {"once": seconds, "memory": megabytes("VmHWM") - before, "bound": memory_bound(X)}
+        estimator(**case.settings).fit(X, y)
+        return {"memory": megabytes("VmHWM") - before, "bound": memory_bound(X)}
 
     # intelex is at its fastest with float32, and with the better of two cache sizes.
     precision, caches = (np.float32, (200, 2000)) if solver == "intelex" else (np.float64, (200,))
     given, queries = X.astype(precision, copy=False), X_test.astype(precision, copy=False)
-    found, before = {"fit": np.inf}, megabytes("VmRSS")
+    found, before = {"fit": np.inf, "bound": memory_bound(X)}, megabytes("VmRSS")
     for cache_size in caches:
         model = estimator(**case.settings, cache_size=cache_size)
         warm_up, _ = timed(lambda model=model: model.fit(given, y))

@@ -16,6 +16,17 @@ from {module} import SVC
 X = np.random.default_rng(0).normal(size=({rows}, 10))
 SVC().fit(X, X[:, 0] > X[:, 1] * X[:, 2])
 """
+EVERY_PATH = """
+import numpy as np
+from scipy import sparse
+from widemargin import SVC, NuSVC
+rng = np.random.default_rng(0)
+wide = sparse.random_array((2000, 200), density=0.05, format="csr", rng=rng)
+narrow = rng.normal(size=(2000, 60)).round().repeat(2, axis=0)
+for X in narrow[:100], narrow, wide, wide.toarray():
+    for model in SVC(C=1e4, gamma=1e-5), NuSVC(nu=0.9):
+        model.fit(X, np.arange(X.shape[0]) // 2 % 2).predict(X)
+"""
 
 
 def process_time(module: str, rows: int, **environment: str) -> float:
@@ -23,6 +34,11 @@ def process_time(module: str, rows: int, **environment: str) -> float:
     start = time.perf_counter()
     subprocess.run(command, env=os.environ | environment, check=True)
     return time.perf_counter() - start
+
+
+def compile_all(**environment: str) -> None:
+    """Fill Numba's cache, so that no case's time or memory includes compiling."""
+    subprocess.run([sys.executable, "-c", EVERY_PATH], env=os.environ | environment, check=True)
 
 
 def startup_times() -> dict[str, dict[str, float]]:

@@ -48,6 +48,13 @@ def test_a_nu_that_leaves_no_margin_is_refused(container):
         NuSVC(kernel="linear", nu=0.1).fit(container(X), y)
 
 
+@pytest.mark.parametrize("rows", [100, 900])
+def test_an_empty_row_in_each_class_leaves_a_tiny_nu_no_margin(rows):
+    X, y = words(rows, 1100), np.arange(rows) // 50 % 2
+    with pytest.raises(ValueError, match="Increase nu"):
+        NuSVC(kernel="poly", degree=2, nu=1e-4).fit(X, y)
+
+
 def test_one_pair_without_a_margin_leaves_the_others_their_models():
     X, y = column(0, 1, 2, 3, 10, 11), list("ababcc")
     with pytest.warns(ConvergenceWarning, match=r"\['a', 'b'\].*Increase nu"):
@@ -155,10 +162,11 @@ def test_one_row_of_vast_weight_does_not_swamp_the_rest():
     assert_allclose(NuSVR(gamma=0.3).fit(X, y, weights).predict(X), expected)
 
 
-def test_a_sigmoid_whose_argument_is_all_rounding_is_refused():
-    X, y = overlapping(40)
-    with pytest.raises(ValueError, match="sigmoid kernel's limit"):
-        SVC(kernel="sigmoid", gamma=1e17).fit(X.round(), y)
+@pytest.mark.parametrize("layout", ["dense", "sparse"])
+def test_a_steep_sigmoid_is_zero_for_orthogonal_rows(layout):
+    X = words(300, 1100).rint() if layout == "sparse" else (2 * overlapping(40)[0]).round()
+    y = answers_for(SVC(), X, classes=2)
+    assert_certified(SVC(kernel="sigmoid", gamma=1e17).fit(X, y), X, y)
 
 
 @sizes

@@ -55,6 +55,16 @@ class Kernel:
             return 2 * self.gamma * math.log2(math.e)
         return 1.0 if self.kind == LINEAR else self.gamma
 
+    def stretch(self, exactly: bool) -> tuple[float, float]:
+        """What to multiply points by, and then their dot products, to apply `scale`.
+
+        A power of two keeps dot products exact where they were, such as at zero.
+        """
+        if not (exactly and self.scale):
+            return math.sqrt(self.scale), 1.0
+        stretch = 2.0 ** (math.frexp(self.scale)[1] // 2)
+        return stretch, self.scale / stretch / stretch
+
     def terms(self, squared_norms: Floats) -> Floats:
         if self.kind == RBF:
             return -self.scale / 2 * squared_norms

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.kernels.cache import CachingOperator
-from widemargin.kernels.definitions import SIGMOID, Kernel
+from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.dense.evaluator import DenseEvaluator
 from widemargin.kernels.dense.points import Points, centre_for, dense_variance
 from widemargin.kernels.evaluator import Evaluator
@@ -20,7 +20,6 @@ from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
 from widemargin.runtime.threads import Team
 
 LARGEST_SCORE = 1e290
-LARGEST_SIGMOID_ARGUMENT = 1e13  # beyond it, rounding decides the value for orthogonal rows
 
 
 def variance(X: Matrix, weights: Floats) -> float:
@@ -82,11 +81,6 @@ def _ceiling(kernel: Kernel, squared_norm: float) -> float:
         raise ValueError(
             "The dual coefficients or intercepts are not finite where kernel values overflow: "
             "X has large values, or gamma or degree is too large. Scale the features."
-        )
-    if kernel.kind == SIGMOID and kernel.scale * squared_norm > LARGEST_SIGMOID_ARGUMENT:
-        raise ValueError(
-            f"gamma times a row's squared length is {kernel.scale * squared_norm:.3g}, and the "
-            f"sigmoid kernel's limit is {LARGEST_SIGMOID_ARGUMENT:.0e}. Scale the features."
         )
     return ceiling
 

@@ -183,7 +183,7 @@ def _examine(table: Floats, split: int, side: int, total: float) -> _Side:
         if low[t] < beta[t] < high[t]:
             weight = 1 / (error[t] + 1e-6)  # equal, unless rounding has blurred a row
             free_weight, free_sum = free_weight + weight, free_sum + weight * g[t]
-        if in_doubt(table, t, top, bottom):
+        if in_doubt(table, t, top, bottom, 1.0):
             resolution = max(resolution, error[t])
             floor = max(floor, error[t] + RESOLUTION * abs(table[LINEAR, t]))
     surplus, size = _sums(table, split, side, total)
@@ -192,9 +192,9 @@ def _examine(table: Floats, split: int, side: int, total: float) -> _Side:
 
 
 @helper
-def in_doubt(table: Floats, t: int, top: float, bottom: float) -> bool:
-    """Whether, within its error, this variable could be a violator, or top or bottom."""
-    beta, g, error = table[BETA, t], table[GRADIENT, t], table[ERROR, t]
+def in_doubt(table: Floats, t: int, top: float, bottom: float, caution: float) -> bool:
+    """Whether, within `caution` times its error, it could be a violator, or top or bottom."""
+    beta, g, error = table[BETA, t], table[GRADIENT, t], caution * table[ERROR, t]
     clear_below = (beta == table[HIGH, t]) | (g + error < min(top, bottom))
     clear_above = (beta == table[LOW, t]) | (g - error > max(top, bottom))
     return not (clear_below & clear_above)

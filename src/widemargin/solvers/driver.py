@@ -51,21 +51,22 @@ class Driver:
         self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
         if rough is not exact:
             measures = self._solve_roughly(state)
-            if self._stopped or measures.spread <= self._control.tol * measures.unit:
+            if measures and (self._stopped or measures.spread <= self._control.tol * measures.unit):
                 return measures
             state.use(exact)
-            state.certify(exact, tidy=False)
+            state.begin()
         return self._solve_exactly(state)
 
-    def _solve_roughly(self, state: RowState) -> Measures:
-        """Search in float32 for as long as each certificate shows that it has helped."""
+    def _solve_roughly(self, state: RowState) -> Measures | None:
+        """Search in float32 while each certificate shows that it has helped, and SMO advances."""
         tol, spread = self._control.tol, state.survey().spread
         while True:
             self._search(state, STRIDE * spread, AIM * tol)
+            crawled, self._crawling = self._crawling, False
+            if crawled and not self._stopped:
+                return None
             measures = state.certify(self._operators.exact, tidy=True)
-            helped = tol * measures.unit < measures.spread < spread / 2
-            if self._stopped or self._crawling or not helped:
-                self._crawling = False
+            if self._stopped or not tol * measures.unit < measures.spread < spread / 2:
                 return measures
             spread = measures.spread
 

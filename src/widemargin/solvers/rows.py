@@ -25,6 +25,7 @@ from widemargin.solvers.problem import (
 
 SEEDS = 2  # the worst violators, around which a block is gathered
 LOCAL_SHARE = 0.6  # of a block; the rest is for the worst violators, wherever they are
+CAUTION = 1e6  # float64's errors are estimates and not bounds, so they are multiplied by this
 _NO_TIES = np.empty(0)
 
 
@@ -53,7 +54,7 @@ class RowState:
         self.cached = self._rows.cached
 
     def begin(self) -> None:
-        """Compute the gradient of the starting point."""
+        """Compute the gradient afresh."""
         table = self.problem.table
         table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
         if table[BETA].any():
@@ -124,7 +125,8 @@ class RowState:
             certificate.tidy(table, form.split, totals[0])
         support, weights = self._support(copies=1)  # apart, as each has its own rounding
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
-        while count := _find_doubtful(table, form.split, self.operator is exact, stale, positions):
+        caution = CAUTION if self.operator is exact else 1.0
+        while count := _find_doubtful(table, form.split, caution, stale, positions):
             doubtful = positions[:count]
             points, places = ids.take(doubtful), np.arange(count)
             if form.copies > 1:
@@ -174,15 +176,15 @@ def _move(
 
 @brief
 def _find_doubtful(
-    table: Floats, split: int, everything: bool, stale: Mask, positions: Indices
+    table: Floats, split: int, caution: float, stale: Mask, positions: Indices
 ) -> int:
-    """List the stale variables that are in doubt, or every one, and mark them fresh."""
+    """List the stale variables that are in doubt, and mark them fresh."""
     count = 0
     for side in range(split + 1):
         top, bottom = extremes(table, split, side)
         for t in range(len(stale)):
             waiting = stale[t] and side_of(table[HIGH, t], split) == side
-            if waiting and (everything or certificate.in_doubt(table, t, top, bottom)):
+            if waiting and certificate.in_doubt(table, t, top, bottom, caution):
                 stale[t], positions[count] = False, t
                 count += 1
     return count

@@ -39,7 +39,7 @@ def survey(
     table: Floats, form: Form, distances: Distances
 ) -> tuple[float, float, float, int, int, int]:
     """Fill in the first three distances, and return the fields of a `rows.Survey`."""
-    first = last = _census(table, form.split, 0 * form.split)
+    first = last = _census(table, form.split, 0 * form.split)  # a literal 0 would compile anew
     if form.split:
         last = _census(table, form.split, form.split)
     spread = max(first[0] - first[1], last[0] - last[1])

@@ -15,13 +15,11 @@ from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.batch import MODEST, SMALL
-from widemargin.solvers.certificate import Certificate, Measures
+from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.control import Control
-from widemargin.solvers.problem import FRONTIER, MARGIN
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows, Examples
-
-LEAST_MARGIN = 16  # floors
+from widemargin.training.units import published
 
 
 class Model(NamedTuple):
@@ -49,28 +47,26 @@ def train(
 ) -> Model:
     rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
     class_count = examples.class_count
-    control.report(
-        f"{len(rows.index):,} distinct rows" + f", {class_count} classes" * (class_count > 1)
-    )
+    classes = f", {class_count} classes" if class_count > 1 else ""
+    control.report(f"{len(rows.index):,} distinct rows{classes}")
     # Pairs favour their first class, but with two classes the second is the positive one.
     sign = -1.0 if class_count == 2 else 1.0
     solution = Solution(rows, formulate, sign * rows.merged(*guess) if guess else None, control)
     centre = _solve(kernel, X, rows, solution, control)
 
-    per_margin, of_class = solution.form.gauge == MARGIN, pairs_of(class_count).of_class
-    undecided = np.empty(0, np.intp)
-    if per_margin:
-        margins = _margins(solution.measures, solution.sizes)
-        measures, undecided = (
-            _per_unit_margin(solution.measures, margins),
-            np.isinf(margins).nonzero()[0],
-        )
-        solution.coefficients[np.isinf(margins)[of_class].repeat(solution.sizes, axis=0).T] = 0.0
-    else:
-        measures = _relative_to_scores(solution.measures, solution.form.gauge, control.tol)
+    measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
-    counts = np.bincount(examples.labels[support], minlength=class_count)
-    coefficients /= sign * margins[of_class].repeat(counts, axis=0).T if per_margin else sign
+    labels, undecided = examples.labels[support], np.empty(0, np.intp)
+    if margins is not None:
+        coefficients /= margins[pairs_of(class_count).of_class[labels]].T
+        needed, undecided = coefficients.any(axis=0), np.isinf(margins).nonzero()[0]
+        support, labels, coefficients = (
+            support[needed],
+            labels[needed],
+            coefficients.compress(needed, axis=1),
+        )
+    coefficients *= sign
+    counts = np.bincount(labels, minlength=class_count)
     intercepts, normals = sign * measures.intercept + 0.0, None
 
     vectors = X[support] if isinstance(kernel, Kernel) else kernel.take(X, support)
@@ -78,10 +74,9 @@ def train(
         normals, shifts = linear_normals(vectors, counts, coefficients, centre)
         intercepts -= shifts
     scorer = Scorer(Expansion(kernel, vectors, counts, coefficients, intercepts, normals))
-    norms = (
-        partial(scorer.squared_norms, control.team.n_jobs) if isinstance(kernel, Kernel) else None
-    )
-    certificate = Certificate(measures, control.tol, norms)
+    # Supplied kernels are searched in float64, so their measures need no second look.
+    norms = partial(scorer.squared_norms, control.team.n_jobs)
+    certificate = Certificate(measures, control.tol, norms if isinstance(kernel, Kernel) else None)
     control.report(
         f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
@@ -103,30 +98,3 @@ def _solve(
     operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
     solution.solve(operators, MODEST if exact.prefers_whole else SMALL)
     return centre
-
-
-def _margins(measures: Measures, sizes: Indices) -> Floats:
-    """What to divide each pair's scores by: its margin, or infinity if it has none."""
-    has_margin = measures.unit > LEAST_MARGIN * measures.floor
-    if not has_margin[sizes[pairs_of(len(sizes)).classes].all(axis=1)].any():
-        raise ValueError(
-            "At this nu the classes overlap so much that the best margin is zero, or too thin "
-            "for float64, so there is no classifier. Increase nu."
-        )
-    return np.where(has_margin, measures.unit, np.inf)
-
-
-def _per_unit_margin(measures: Measures, margins: Floats) -> Measures:
-    intercept, spread, violation, floor, gap, _, linear, quadratic = (
-        value / margins for value in measures._replace(spread=measures.spread.clip(0))
-    )
-    violation[np.isinf(margins)] = 1.0  # a score of zero falls this far short
-    gap, linear, quadratic = gap / margins, linear / margins, quadratic / margins
-    return Measures(intercept, spread, violation, floor, gap, np.ones(len(gap)), linear, quadratic)
-
-
-def _relative_to_scores(measures: Measures, gauge: int, tol: float) -> Measures:
-    unit = measures.unit
-    if gauge == FRONTIER:  # scores may all be zero, and rounding is then no fault of the fit
-        unit = np.maximum(unit, np.clip(8 * measures.floor, 1e-300, tol) / tol)
-    return measures._replace(violation=measures.violation / unit, floor=measures.floor / unit)

@@ -1,7 +1,5 @@
 """The evaluator for dense points."""
 
-import math
-
 import numpy as np
 
 from widemargin.kernels.definitions import LARGEST_TERM, RBF, Kernel
@@ -42,11 +40,13 @@ class DenseEvaluator(Evaluator):
             depth = min(features, tiles.DEPTH) + features // tiles.DEPTH
             rounding = single_rounding(kernel, depth, norms, columns.rounding if columns else None)
         super().__init__(precision, rounding, features + FUNCTION_COST)
-        self._recipe: tiles.Recipe = columns._recipe if columns else self._choose_recipe()
-        if self._recipe[2]:
-            form = np.zeros(features), 1.0, np.zeros(len(norms))
+        by_differences = columns._recipe[2] if columns else self._needs_differences()
+        if by_differences:
+            form, factor = (np.zeros(features), 1.0, np.zeros(len(norms))), -kernel.scale / 2
         else:
-            form = points.centre, math.sqrt(kernel.scale), kernel.terms(norms)
+            stretch, factor = kernel.stretch(exactly=precision == DOUBLE)
+            form = points.centre, stretch, kernel.terms(norms)
+        self._recipe: tiles.Recipe = kernel.kind, kernel.degree, by_differences, factor
         self._source: Source = points.X, points.index, *form
 
     def matching(self, X: Matrix, rows: Indices) -> "DenseEvaluator":
@@ -86,15 +86,14 @@ class DenseEvaluator(Evaluator):
         sums_of = weights, self._bound(rows, ids), sums, errors
         team.share(tiles.add_product, units, work, span, *operands, *sums_of)
 
-    def _choose_recipe(self) -> tiles.Recipe:
+    def _needs_differences(self) -> bool:
         kernel, points = self._kernel, self._points
         limit = LARGEST_TERM / 4 if points.features <= FEW_FEATURES else LARGEST_TERM
-        by_differences = (
+        return bool(
             self.precision == DOUBLE
             and kernel.kind == RBF
             and kernel.scale / 2 * points.squared_norms.max() > limit
         )
-        return kernel.kind, kernel.degree, -kernel.scale / 2 if by_differences else 0.0
 
     def _strips(self, ids: Indices) -> Reals:
         shape = len(ids) + -len(ids) % STRIP, self._points.features + 1

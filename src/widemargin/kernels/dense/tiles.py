@@ -19,7 +19,6 @@ from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import (
     fma,
-    full,
     lanes,
     load,
     store,
@@ -28,9 +27,9 @@ from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 
 DEPTH = 128  # features at a time, so that this part of a panel stays in L1
 
-# The kernel's kind and degree, and a distance scale. If that is not zero, the argument is
-# distance_scale |x - z|^2, summed from differences.
-Recipe = tuple[int, int, float]
+# The kernel's kind and degree; whether to sum squared differences in place of products; and the
+# factor of that sum in the kernel's argument.
+Recipe = tuple[int, int, bool, float]
 
 
 @compiled
@@ -92,12 +91,12 @@ def add_product(
 @helper
 def _evaluate(recipe: Recipe, panel: Reals, columns: Reals, count: int, values: Reals) -> None:
     """The kernel values of one panel against the first `count` columns."""
-    kind, degree, distance_scale = recipe
+    kind, degree, by_differences, factor = recipe
     features = len(panel) - 1
     for first in range(0, features, DEPTH):
         for s in range((count + STRIP - 1) // STRIP):
             strip, tile = columns[s * STRIP :], zero_tile(panel)
-            if distance_scale == 0:
+            if not by_differences:
                 for k in range(first, min(first + DEPTH, features)):
                     tile = add_products(load(panel, (k, 0)), strip, k, tile)
             else:
@@ -106,7 +105,6 @@ def _evaluate(recipe: Recipe, panel: Reals, columns: Reals, count: int, values: 
             if first > 0:
                 tile = add_stored(values[s * STRIP :], tile)
             store_tile(values[s * STRIP :], tile)
-    factor = full(panel, 1.0 if distance_scale == 0 else distance_scale)
     row_terms = load(panel, (features, 0))
     for j in range(count):
         argument = fma(load(values, (j, 0)), factor, row_terms + columns[j, features])

@@ -1,7 +1,5 @@
 """The evaluator for sparse points."""
 
-import math
-
 import numpy as np
 
 from widemargin.kernels.definitions import Kernel
@@ -46,9 +44,11 @@ class SparseEvaluator(Evaluator):
         effort = FREQUENT_COST * frequent + RARE_COST * rare + FUNCTION_COST
         super().__init__(precision, rounding, effort + MATCH_COST * points.frame.rare_overlap)
         self.prefers_whole = points.frame.rare_overlap > 0 and self.effort > WORTH_MIRRORING
-        self._recipe = kernel.kind, kernel.degree, len(points.frame.features)
-        stretch, terms = math.sqrt(kernel.scale), kernel.terms(norms)
-        self._source = tiles.Source(points.starts, points.keys, points.values, stretch, terms)
+        stretch, factor = kernel.stretch(exactly=precision == DOUBLE)
+        self._recipe = kernel.kind, kernel.degree, len(points.frame.features), factor
+        self._source = tiles.Source(
+            points.starts, points.keys, points.values, stretch, kernel.terms(norms)
+        )
 
     def matching(self, X: Matrix, rows: Indices) -> "SparseEvaluator":
         """An evaluator for X[rows], whose rows and columns can be set against this one's."""

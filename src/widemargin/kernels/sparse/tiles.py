@@ -22,7 +22,8 @@ from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 BATCH = 600  # columns
 CHUNK = 50  # columns summed at a time: the panel needs the rest of L1
 
-Recipe = tuple[int, int, int]  # the kernel's kind and degree, and the number of slots
+# The kernel's kind and degree, the number of slots, and a dot product's factor in the argument.
+Recipe = tuple[int, int, int, float]
 
 
 class Source(NamedTuple):
@@ -100,10 +101,10 @@ def sweep(
     """
     (source, row_ids), (_, ids, columns) = rows, batch
     (slots, lines, upper), (weights, bound, sums, errors) = filling, adding
-    width = lanes(lines)
+    (kind, degree, slot_count, factor), width = recipe, lanes(lines)
     panel, overlaps, values = _panel(lines), _batch_of_lines(lines), chunk_of_lines(lines)
     row_terms, zero = _one_vector(lines), full(lines, 0)
-    for slot in range(max(recipe[2], 1)):  # padding reads the first
+    for slot in range(max(slot_count, 1)):  # padding reads the first
         store(panel, (slot, 0), zero)
     unit = start(tickets)
     while unit >= 0:
@@ -117,11 +118,11 @@ def sweep(
                 _match_rare(source, members, columns, overlaps)
             for first in range(0, count, CHUNK):
                 chunk = IN_ORDER[: min(CHUNK, count - first)]
-                _arguments(batch, first, len(chunk), panel, overlaps, row_terms, values)
-                if lines.itemsize == 8 and recipe[0] == RBF:
-                    _mend_close_pairs(source, members, batch[0], ids[first:], chunk, values)
+                _arguments(batch, first, len(chunk), panel, overlaps, factor, row_terms, values)
+                if lines.itemsize == 8 and kind == RBF:
+                    _mend_close_pairs(source, members, batch[0], ids[first:], chunk, factor, values)
                 for j in range(len(chunk)):
-                    value = formula(vector_math, recipe[0], recipe[1], load(values, (j, 0)))
+                    value = formula(vector_math, kind, degree, load(values, (j, 0)))
                     if len(slots):
                         store(lines, (slots[offset + first + j], row), value)
                     else:
@@ -165,6 +166,7 @@ def _arguments(
     count: int,
     panel: Reals,
     overlaps: Reals,
+    factor: float,
     row_terms: Reals,
     arguments: Reals,
 ) -> None:
@@ -177,12 +179,18 @@ def _arguments(
             e, f = np.uintp(2 * pair), np.uintp(2 * pair + 1)
             dot = fma(load(panel, (np.intp(slots[e]), 0)), values[e], dot)
             other = fma(load(panel, (np.intp(slots[f]), 0)), values[f], other)
-        store(arguments, (j - first, 0), dot + other + (terms + source.terms[ids[j]]))
+        store(arguments, (j - first, 0), fma(dot + other, factor, terms + source.terms[ids[j]]))
 
 
 @helper
 def _mend_close_pairs(
-    rows: Source, members: Indices, columns: Source, ids: Indices, chunk: Indices, arguments: Reals
+    rows: Source,
+    members: Indices,
+    columns: Source,
+    ids: Indices,
+    chunk: Indices,
+    factor: float,
+    arguments: Reals,
 ) -> None:
     """Where large RBF terms have cancelled, take the argument from differences."""
     for j in chunk:
@@ -191,7 +199,7 @@ def _mend_close_pairs(
             for lane in range(len(members)):
                 if arguments[j, lane] > term / 4:
                     distance = _squared_distance(rows, members[lane], columns, ids[j])
-                    arguments[j, lane] = -(rows.stretch**2) / 2 * distance
+                    arguments[j, lane] = -factor * rows.stretch**2 / 2 * distance
 
 
 @helper
