@@ -69,7 +69,7 @@ def audit(model, X, y=None, sample_weight=1.0, gamma=None, bound_slack=0.0):
     coefficients[:, model.support_] = dense(model.dual_coef_)
     weights = np.maximum(np.broadcast_to(sample_weight, X.shape[0]), 0.0)
     parts_of = _pairs if hasattr(model, "classes_") else _whole
-    if hasattr(model, "nu"):
+    if "nu" in model.get_params():
         bound_slack = max(bound_slack, 1e-11)  # their bounds have been scaled
     result = Audit()
     for pair, part in parts_of(model, coefficients, y, weights):
@@ -88,7 +88,7 @@ def audit(model, X, y=None, sample_weight=1.0, gamma=None, bound_slack=0.0):
 
 def _pairs(model, coefficients, y, weights):
     labels = np.searchsorted(model.classes_, y)
-    penalties = weights * (getattr(model, "C", 1) * np.asarray(model.class_weight_))[labels]
+    penalties = weights * (model.get_params().get("C", 1) * np.asarray(model.class_weight_))[labels]
     orientation = -1.0 if len(model.classes_) == 2 else 1.0
     for pair, (first, second) in enumerate(combinations(range(len(model.classes_)), 2)):
         rows = np.flatnonzero(((labels == first) | (labels == second)) & (penalties > 0))

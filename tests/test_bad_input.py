@@ -80,6 +80,9 @@ def test_a_quantity_given_as_classes_is_refused(estimator, step):
 
 
 def test_too_many_coefficients_are_refused():
+    wide = np.random.default_rng(0).normal(size=(3000, 1000))
+    with pytest.raises(ValueError, match=r"coef_.*the limit is 1,000,000,000"):
+        SVC(kernel="linear").fit(wide, np.arange(3000) % 1500)
     with pytest.raises(ValueError, match="the limit is 1,000,000,000"):
         SVC().fit(np.zeros((10**6, 1)), np.arange(10**6) % 1400)
 

@@ -91,3 +91,9 @@ def test_progress_is_printed_only_when_asked_for(capsys, monkeypatch):
     assert "3,000 distinct rows, 3 classes" in first
     assert any(re.search(r"pair 2 of 3: [\d,]+ steps.*violation", line) for line in middle)
     assert f"{len(model.support_):,} support vectors" in last
+
+
+def test_progress_counts_small_pairs(capsys, monkeypatch):
+    monkeypatch.setattr(control, "REPORT_INTERVAL", 0.0)
+    SVC(verbose=True).fit(*overlapping(100, classes=5))
+    assert "10 of 10 pairs" in capsys.readouterr().out

@@ -39,7 +39,7 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
     def fit(self, X: Input, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on the rows of X. A row of weight k counts as k copies of it."""
-        if self.probability in (True,):
+        if self.probability not in (False, "deprecated"):
             raise ValueError(
                 "probability=True is not supported. "
                 f"Use CalibratedClassifierCV({type(self).__name__}(), ensemble=False)."

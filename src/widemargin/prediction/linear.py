@@ -11,6 +11,18 @@ from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Floats, Indices
 
 FEW_NUMBERS = 1 << 17  # so few zeros are quicker to keep than to skip
+MAX_NUMBERS = 10**9  # in all the pairs' w: 8 GB
+
+
+def check_room_for_normals(X: Matrix, class_count: int) -> None:
+    numbers = class_count * (class_count - 1) // 2 * X.shape[1]
+    if not isinstance(X, np.ndarray):
+        numbers = min(numbers, (class_count - 1) * X.nnz)
+    if numbers > MAX_NUMBERS:
+        raise ValueError(
+            f"With {class_count} classes, the linear kernel's coef_ could hold {numbers:,} "
+            f"numbers, and the limit is {MAX_NUMBERS:,}."
+        )
 
 
 def linear_normals(

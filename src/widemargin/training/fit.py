@@ -10,7 +10,7 @@ from widemargin.kernels.definitions import LINEAR, Kernel
 from widemargin.kernels.factory import operators_for, training_evaluators
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.expansion import Expansion
-from widemargin.prediction.linear import linear_normals
+from widemargin.prediction.linear import check_room_for_normals, linear_normals
 from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
@@ -45,8 +45,13 @@ def train(
     control: Control,
     formulate: Formulation,
 ) -> Model:
+    class_count, is_linear = (
+        examples.class_count,
+        isinstance(kernel, Kernel) and kernel.kind == LINEAR,
+    )
+    if is_linear:
+        check_room_for_normals(X, class_count)
     rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
-    class_count = examples.class_count
     classes = f", {class_count} classes" if class_count > 1 else ""
     control.report(f"{len(rows.index):,} distinct rows{classes}")
     # Pairs favour their first class, but with two classes the second is the positive one.
@@ -70,7 +75,7 @@ def train(
     intercepts, normals = sign * measures.intercept + 0.0, None
 
     vectors = X[support] if isinstance(kernel, Kernel) else kernel.take(X, support)
-    if isinstance(kernel, Kernel) and kernel.kind == LINEAR:
+    if is_linear:
         normals, shifts = linear_normals(vectors, counts, coefficients, centre)
         intercepts -= shifts
     scorer = Scorer(Expansion(kernel, vectors, counts, coefficients, intercepts, normals))

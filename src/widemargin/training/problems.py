@@ -86,6 +86,8 @@ class Solution:
         (ids, table, totals, form), exact = problems, operators.exact
         found, steps, unfinished = solve_batch(problems, starts, exact, self._control)
         self._measures[:, job], self.steps[job] = found, steps
+        if len(self.steps) > 1 and self._control.report_due():
+            self._control.report(f"{np.count_nonzero(self.steps):,} of {len(self.steps):,} pairs")
         for k in unfinished.nonzero()[0]:
             part = slice(starts[k], starts[k + 1])
             problem = Problem(ids[part], table[:, part].copy(), totals[k : k + 1], form)
