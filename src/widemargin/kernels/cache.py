@@ -137,16 +137,11 @@ class CachingOperator:
 
     def _pair_to_join(self, ids: Indices) -> list[int]:
         """The two classes that these ascending ids are, if every class's own block can be kept."""
-        evaluator, sizes = self._evaluator, np.diff(self._starts)
-        if evaluator.prefers_whole and evaluator.effort >= WORTH_KEEPING and len(sizes) > 2:
-            pair = self._starts.searchsorted(ids[[0, -1]], "right") - 1
-            if (
-                pair[0] < pair[1]
-                and sizes[pair].sum() == len(ids)
-                and sizes @ sizes <= self._entries
-            ):
-                return list(pair)
-        return []
+        if not self._evaluator.prefers_whole or len(self._starts) <= 3:
+            return []
+        sizes, pair = np.diff(self._starts), self._starts.searchsorted(ids[[0, -1]], "right") - 1
+        is_pair = pair[0] < pair[1] and sizes[pair].sum() == len(ids)
+        return list(pair) if is_pair and sizes @ sizes <= self._entries else []
 
     def _joined(self, first: int, second: int) -> Reals:
         """A pair's matrix. Only the part between its two classes is new."""

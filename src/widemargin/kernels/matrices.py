@@ -42,13 +42,10 @@ def arranged(X: Matrix) -> Matrix:
 
 
 def some_rows(X: Matrix, rows: Indices) -> Matrix:
-    """X[rows], for distinct rows in any order. SciPy takes long to select even all of them."""
-    return X if len(rows) == X.shape[0] and (rows[1:] > rows[:-1]).all() else X[rows]
-
-
-def dense_rows(X: Matrix, rows: Indices) -> Floats:
-    some = some_rows(X, rows)
-    return some if isinstance(some, np.ndarray) else some.toarray()
+    """X[rows], for reading only: a run of rows is a slice, and all of them are X itself."""
+    if rows[-1] - rows[0] != len(rows) - 1 or not (rows[1:] > rows[:-1]).all():
+        return X[rows]
+    return X if len(rows) == X.shape[0] else X[rows[0] : rows[-1] + 1]
 
 
 def sparse_rows(X: Matrix, rows: Indices) -> Sparse:

@@ -73,9 +73,7 @@ class Hyperplanes:
 
     def exact(self, X: Matrix, rows: Indices, team: object) -> Floats:
         if self._used is None:
-            run = isinstance(X, np.ndarray) and rows[-1] - rows[0] == len(rows) - 1
-            some = X[rows[0] : rows[-1] + 1] if run else some_rows(X, rows)
-            return np.ascontiguousarray((some @ self._columns).T)
+            return np.ascontiguousarray((some_rows(X, rows) @ self._columns).T)
         products = _within(sparse_rows(X, rows), self._used) @ self._columns
         return np.ascontiguousarray(products.toarray().T)
 

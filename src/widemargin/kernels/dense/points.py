@@ -3,7 +3,7 @@
 import numpy as np
 
 from widemargin.kernels.definitions import LINEAR, Kernel
-from widemargin.kernels.matrices import Matrix, dense_rows
+from widemargin.kernels.matrices import Matrix, Sparse, some_rows
 from widemargin.runtime.arrays import Floats, Indices, read_only
 from widemargin.runtime.compiler import compiled, reduction
 from widemargin.runtime.loops import add_multiple
@@ -24,7 +24,8 @@ class Points:
         """Other points, seen from the same centre."""
         if isinstance(X, np.ndarray):
             return Points(X, rows, self.centre)
-        return Points(dense_rows(X, rows), np.arange(len(rows)), self.centre)
+        some: Sparse = some_rows(X, rows)
+        return Points(some.toarray(), np.arange(len(rows)), self.centre)
 
 
 def centre_for(kernel: Kernel, X: Floats, index: Indices) -> Floats:
