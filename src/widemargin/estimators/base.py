@@ -1,8 +1,6 @@
 """What the kernel estimators share: their parameters, the steps of a fit, and their attributes."""
 
 import math
-import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral, Real
@@ -12,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import validation
+from widemargin.estimators.common import POSITIVE, Estimator, Input
 from widemargin.estimators.inputs import reader_for
 from widemargin.estimators.status import fit_status
 from widemargin.formulations import Formulation
@@ -32,34 +30,22 @@ KernelChoice: TypeAlias = (
     Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[[Any, Any], Any]
 )
 Gamma: TypeAlias = float | Literal["scale", "auto"]
-Input: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 Solve: TypeAlias = Callable[[Formulation], Model]
 
 MEGABYTE = 2**20
-POSITIVE = Interval(Real, 0, None, closed="neither")
-FRACTION = Interval(Real, 0, 1, closed="right")
 
 
-class KernelEstimator(BaseEstimator):  # type: ignore[misc]
+class KernelEstimator(Estimator):
     """A subclass says what its rows' labels and penalties are, and which program to solve."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Estimator._parameter_constraints,
         "kernel": [StrOptions({*KINDS, "precomputed"}), callable],
         "degree": [Interval(Integral, 0, 2**31, closed="left")],
         "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
         "coef0": [Interval(Real, -math.inf, math.inf, closed="neither")],
         "shrinking": ["boolean"],
-        "tol": [POSITIVE],
         "cache_size": [POSITIVE],
-        "verbose": ["verbose"],
-        "max_iter": [Interval(Integral, -1, None, closed="left")],
-        "max_time": [Interval(Real, 0, None, closed="right"), None],
-        "warm_start": ["boolean"],
-        "n_jobs": [
-            Interval(Integral, 1, None, closed="left"),
-            Interval(Integral, None, -1, closed="right"),
-            None,
-        ],
     }
     _is_balanced = True  # the coefficients sum to zero
 
@@ -155,34 +141,10 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
             return self._scorer.pair_scores(queries, team)
 
     def _control(self, team: Team) -> Control:
-        """The fit's limits. Its clock starts now."""
-        return Control(
-            tol=float(self.tol),
-            max_steps=sys.maxsize if self.max_iter == -1 else min(int(self.max_iter), sys.maxsize),
-            max_time=math.inf if self.max_time is None else float(self.max_time),
-            cache_bytes=float(self.cache_size) * MEGABYTE,
-            shrinking=bool(self.shrinking),
-            team=team,
-            write=partial(print, flush=True) if self.verbose else None,
-            start=time.monotonic(),
-        )
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's `locals()` under their own names, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
-
-    def _validate_params(self) -> None:
-        """As in scikit-learn, but skipping defaults: checking them takes as long as a small fit."""
-        ours = type(self).__module__.startswith("widemargin.")  # a subclass's may be wrong
-        defaults = (ours and type(self).__init__.__kwdefaults__) or {}
-        changed = {
-            name: value
-            for name, value in vars(self).items()
-            if name not in defaults or value is not defaults[name]
-        }
-        validate_parameter_constraints(self._parameter_constraints, changed, type(self).__name__)
+        control = super()._control(team)
+        control.cache_bytes = float(self.cache_size) * MEGABYTE
+        control.shrinking = bool(self.shrinking)
+        return control
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,15 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin import formulations
 from widemargin.estimators import validation
-from widemargin.estimators.base import (
-    FRACTION,
-    POSITIVE,
-    Gamma,
-    Input,
-    KernelChoice,
-    KernelEstimator,
-    Solve,
-)
+from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
+from widemargin.estimators.common import FRACTION, POSITIVE, Input
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import EPSILON, Floats
 from widemargin.runtime.threads import Team

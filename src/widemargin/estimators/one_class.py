@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from widemargin import formulations
-from widemargin.estimators.base import FRACTION, Gamma, Input, KernelChoice, KernelEstimator, Solve
+from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
+from widemargin.estimators.common import FRACTION, Input
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team

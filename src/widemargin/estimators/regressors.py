@@ -11,15 +11,8 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin import formulations
 from widemargin.estimators import validation
-from widemargin.estimators.base import (
-    FRACTION,
-    POSITIVE,
-    Gamma,
-    Input,
-    KernelChoice,
-    KernelEstimator,
-    Solve,
-)
+from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
+from widemargin.estimators.common import FRACTION, POSITIVE, Input
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats
 from widemargin.training.fit import Model

@@ -20,10 +20,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from widemargin.runtime import cholesky
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.loops import add_multiple, dot
-from widemargin.solvers import cholesky
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, side_of
 from widemargin.solvers.smo import moved
 

@@ -18,11 +18,11 @@ class Control:
     tol: float
     max_steps: int  # for each problem
     max_time: float
-    cache_bytes: float
-    shrinking: bool
     team: Team
     write: Callable[[str], None] | None
     start: float
+    cache_bytes: float = 0.0
+    shrinking: bool = True
     last_report: float = 0.0
     timed_out: bool = False
 

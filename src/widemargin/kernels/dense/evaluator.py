@@ -6,7 +6,6 @@ from widemargin.kernels.definitions import LARGEST_TERM, RBF, Kernel
 from widemargin.kernels.dense import tiles
 from widemargin.kernels.dense.packing import Source, pack_columns, pack_panels
 from widemargin.kernels.dense.points import Points
-from widemargin.kernels.dense.registers import STRIP
 from widemargin.kernels.evaluator import (
     FUNCTION_COST,
     READING_COST,
@@ -18,6 +17,7 @@ from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.rounding import double_rounding, single_rounding
 from widemargin.kernels.summing import CHUNK, IN_ORDER
 from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Precision, Reals, aligned
+from widemargin.runtime.registers import STRIP
 from widemargin.runtime.threads import Team
 
 FEW_FEATURES = 32  # summing differences then costs little, so it starts at smaller terms

@@ -6,10 +6,10 @@
 Each point's term of the kernel's argument follows its features.
 """
 
-from widemargin.kernels.dense.registers import RUN, convert_run
 from widemargin.kernels.dense.tiles import DEPTH
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import brief, compiled, inlined
+from widemargin.runtime.registers import RUN, convert_run
 from widemargin.runtime.simd import LANES, lanes, load_column, stack_array, store
 from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 

@@ -5,7 +5,11 @@ A panel times a strip is a tile, which lives in registers.
 """
 
 from widemargin.kernels.definitions import formula
-from widemargin.kernels.dense.registers import (
+from widemargin.kernels.summing import CHUNK, Bound, accumulate, chunk_of_lines
+from widemargin.runtime import vector_math
+from widemargin.runtime.arrays import Floats, Indices, Reals
+from widemargin.runtime.compiler import compiled, helper
+from widemargin.runtime.registers import (
     STRIP,
     add_products,
     add_squared_gaps,
@@ -13,10 +17,6 @@ from widemargin.kernels.dense.registers import (
     store_tile,
     zero_tile,
 )
-from widemargin.kernels.summing import CHUNK, Bound, accumulate, chunk_of_lines
-from widemargin.runtime import vector_math
-from widemargin.runtime.arrays import Floats, Indices, Reals
-from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import (
     fma,
     lanes,
