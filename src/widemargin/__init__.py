@@ -2,8 +2,20 @@
 
 from widemargin.estimators.classifiers import SVC, NuSVC
 from widemargin.estimators.inputs import FeatureMap
+from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.solvers.certificate import Certificate
 
-__all__ = ["SVC", "SVR", "Certificate", "FeatureMap", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "Certificate",
+    "FeatureMap",
+    "LinearSVC",
+    "LinearSVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "l1_min_c",
+]

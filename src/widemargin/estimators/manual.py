@@ -1,4 +1,4 @@
-"""The part of the docstring that all the kernel estimators share."""
+"""The parts of their docstrings that estimators share."""
 
 import inspect
 from typing import TypeVar
@@ -52,12 +52,46 @@ fit_status_ : int
 n_features_in_, feature_names_in_, shape_fit_
     As in scikit-learn.
 """
+_LINEAR_PARAMETERS = """\
+C : float, default=1.0
+    The weight of the losses against the penalty. Positive and finite.
+tol : float, default=1e-4
+    The duality gap to reach, as a share of the objective.
+fit_intercept : bool, default=True
+    Whether there is an intercept.
+penalize_intercept : bool, default=True
+    As in scikit-learn, the intercept is the weight of one more feature, and is penalised with the
+    others. If False it is free, so that shifting the data changes nothing else.
+intercept_scaling : float, default=1
+    The value of that feature. A larger one lessens the intercept's penalty.
+dual, random_state
+    Accepted for compatibility. The solver is chosen from the data, and its result is repeatable.
+max_iter : int, default=1000
+    The most Newton steps and sweeps of coordinate descent (for each class).
+verbose, n_jobs, max_time
+    As in ``SVC``.
+warm_start : bool, default=False
+    Start from the last fit's weights, where the method allows. The optimum is the same.
+"""
+_LINEAR_ATTRIBUTES = """\
+intercept_ : ndarray with a number for each row of ``coef_``, or 0.0 without ``fit_intercept``
+certificate_ : Certificate
+    The objectives and duality gap. Its ``kkt_violation`` is the relative gap.
+fit_status_ : int
+    1 if the fit is not certified; otherwise 0.
+n_iter_, n_features_in_, feature_names_in_
+    As in scikit-learn.
+"""
+_SHARED = {
+    "<parameters>": _PARAMETERS,
+    "<attributes>": _ATTRIBUTES,
+    "<linear parameters>": _LINEAR_PARAMETERS,
+    "<linear attributes>": _LINEAR_ATTRIBUTES,
+}
 
 
 def documented(estimator: Estimator) -> Estimator:
-    """Fill in the lines <parameters> and <attributes> of a class's docstring."""
-    text = inspect.cleandoc(estimator.__doc__ or "")
-    estimator.__doc__ = text.replace("<parameters>\n", _PARAMETERS).replace(
-        "<attributes>\n", _ATTRIBUTES
-    )
+    """Fill in the lines of a class's docstring that name a shared part."""
+    lines = inspect.cleandoc(estimator.__doc__ or "").splitlines()
+    estimator.__doc__ = "".join(_SHARED.get(line, line + "\n") for line in lines)
     return estimator

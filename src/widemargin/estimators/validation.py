@@ -74,18 +74,20 @@ def targets(estimator: Any, y: Any, row_count: int) -> Floats:
     return values
 
 
-def class_labels(estimator: Any, y: Any, row_count: int) -> tuple[NDArray[Any], Labels]:
+def class_labels(
+    estimator: Any, y: Any, row_count: int, most: int = MAX_CLASSES
+) -> tuple[NDArray[Any], Labels]:
     """The sorted classes, and each row's position among them."""
     y = _column(estimator, y, row_count)
     if y.dtype.kind not in "iubUf":
         _check_targets(y)
     classes = np.unique(y)
-    if len(classes) > MAX_CLASSES:
+    if len(classes) > most:
         raise ValueError(
-            f"y has {len(classes)} classes, and the limit is {MAX_CLASSES}. "
+            f"y has {len(classes)} classes, and the limit is {most}. "
             "A continuous target needs a regressor, such as SVR."
         )
-    if row_count * (len(classes) - 1) > MAX_COEFFICIENTS:
+    if most == MAX_CLASSES and row_count * (len(classes) - 1) > MAX_COEFFICIENTS:
         raise ValueError(
             f"{row_count:,} rows in {len(classes)} classes need a coefficient for each row and "
             f"other class, and the limit is {MAX_COEFFICIENTS:,}."
@@ -155,6 +157,14 @@ def penalties(weights: Floats, C: float, multipliers: Floats | float = 1.0) -> F
             "float64."
         )
     return products
+
+
+def check_two_classes(labels: Labels, penalties: Floats) -> None:
+    if np.count_nonzero(np.bincount(labels, penalties)) < 2:
+        raise ValueError(
+            "Invalid input - all samples with positive weights belong to the same class. "
+            "A row's weight is the product of C, sample_weight and class_weight."
+        )
 
 
 @contextmanager

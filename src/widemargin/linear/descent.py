@@ -1,0 +1,75 @@
+"""Coordinate descent: sweeps in random order, which leave out the coordinates that have settled.
+
+On well-scaled data it ends in a few sweeps. On other data it crawls, so it watches its own rate
+and gives way to Newton's method.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect
+
+import numpy as np
+
+from widemargin.linear.design import Design
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.threads import SLICE
+
+MOST_SWEEPS = 300
+CALL_WORK = 2.5e5  # the Python around one sweep
+RECALL = 1e-2  # once the estimate has fallen by this, the coordinates left out are tried again
+Sweep = tuple[int, float, float]  # the end of the kept coordinates, the gap and the violation
+
+
+class Descent(ABC):
+    """A `Method` that stalls if it seems to need more work than `budget`."""
+
+    theta: Floats
+
+    def __init__(
+        self, design: Design, size: int, cost: float, budget: float, pointwise: bool
+    ) -> None:
+        """There are `size` coordinates, and each visit has this `cost`."""
+        self._design, self._cost, self._budget, self._pointwise = design, cost, budget, pointwise
+        self._order, self._random = np.arange(size), np.random.default_rng(0)
+        self._spent, self._estimates = [0.0], [math.inf]
+        self.estimate, self.stalled = math.inf, False
+        self.resume()
+
+    @abstractmethod
+    def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
+        """Visit order[first:end], and list from order[kept] on those within `slack` of moving."""
+
+    @abstractmethod
+    def _objective(self) -> float: ...
+
+    def resume(self) -> None:
+        self._count, self._slack, self._recalled_at = len(self._order), math.inf, self.estimate
+
+    def advance(self, goal: float) -> bool:
+        count, step = self._count, 1 + int(SLICE / self._cost)
+        self._random.shuffle(self._order[:count])
+        kept, gap, violation = 0, 0.0, 0.0
+        for first in range(0, count, step):
+            self._design.team.check()
+            kept, more, worst = self._sweep(
+                self._order, first, min(first + step, count), kept, self._slack
+            )
+            gap, violation = gap + more, max(violation, worst)
+        self._count, self._slack = kept, violation
+        self.estimate = violation if self._pointwise else gap / (abs(self._objective()) + 1e-300)
+        self._spent.append(self._spent[-1] + count * self._cost + CALL_WORK)
+        self._estimates.append(min(self.estimate, self._estimates[-1]))
+        self.stalled = len(self._spent) > MOST_SWEEPS or self._is_too_slow(goal)
+        if goal < self.estimate < RECALL * min(self._recalled_at, 1.0):
+            self.resume()
+        return self.estimate <= goal
+
+    def _is_too_slow(self, goal: float) -> bool:
+        """By the rate over the second half of the sweeps so far."""
+        spent, now = self._spent[-1], self._estimates[-1]
+        if spent < self._budget / 8 or len(self._spent) < 5 or now <= goal:
+            return spent > self._budget
+        half = max(1, bisect(self._spent, spent / 2) - 1)
+        gained = math.log(self._estimates[half] / now)
+        needed = math.log(now / goal) * (spent - self._spent[half])
+        return spent > self._budget or not needed < 2 * gained * self._budget

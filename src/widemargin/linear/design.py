@@ -1,0 +1,132 @@
+"""The design matrix: a copy of the training rows, with a column for each intercept.
+
+The linear solvers reach the data through this class. Coordinate descent, which goes row by row,
+reads its `storage`.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.matrices import Matrix, some_rows
+from widemargin.linear import passes
+from widemargin.linear.symmetric import DEPTH, zero_lines
+from widemargin.runtime.arrays import Floats, Indices, Reals, read_only
+from widemargin.runtime.threads import SLICE, Team
+
+# Work, as `runtime/threads.py` counts it.
+DENSE_ENTRY, SPARSE_ENTRY, ROW, TILE_ENTRY = 12.0, 25.0, 120.0, 2.5
+PART_WORK, MOST_PARTS, PARTS_BYTES = 1e6, 16, 32e6
+SAMPLE = 63  # rows
+LARGEST_SQUARE = 1e200
+
+
+class Design:
+    def __init__(self, matrix: Matrix, team: Team) -> None:
+        self.matrix, self.team = matrix, team
+        self.count, self.width = matrix.shape
+        if isinstance(matrix, np.ndarray):
+            starts = np.arange(0, matrix.size + 1, self.width)
+            self.storage = matrix.reshape(-1), np.empty(0, np.uint32), starts
+            self._entries = float(self.width)
+            self.row_cost = ROW + DENSE_ENTRY * self.width
+            self.gram_cost = 2 * self.row_cost + TILE_ENTRY * (self.width + 12) ** 2 / 2
+        else:
+            # The extra column number keeps a matrix of zeros from passing for a dense one.
+            columns = np.append(matrix.indices.astype(np.uint32), np.uint32(0))
+            self.storage = matrix.data, columns, matrix.indptr.astype(np.intp)
+            lengths = np.diff(matrix.indptr).astype(np.float64)
+            self._entries = float(lengths.mean())
+            self.row_cost = ROW + SPARSE_ENTRY * self._entries
+            self.gram_cost = 2 * self.row_cost + SPARSE_ENTRY * float((lengths**2).mean()) / 2
+
+    def scores(self, rows: Indices, theta: Floats) -> Floats:
+        """X[rows] theta."""
+        out, work = np.empty(len(rows)), len(rows) * self.row_cost
+        parts = 1 + int(work / PART_WORK)
+        self.team.share(passes.scores, parts, work, parts, self.storage, rows, theta, out)
+        return out
+
+    def sums(self, rows: Indices, weights: Floats) -> Floats:
+        """X[rows]' weights."""
+        work, run = len(rows) * self.row_cost, int(64 * self.width / (self._entries + 1)) + 1
+        out = np.zeros(
+            (_parts(work - 16 * DENSE_ENTRY * self.width, 24 * self.width), 3, self.width)
+        )
+        self.team.share(passes.sums, len(out), work, run, self.storage, rows, weights, out)
+        return out[0, passes.TOTAL] if len(out) == 1 else out[:, passes.TOTAL].sum(axis=0)
+
+    def gram(self, rows: Indices, weights: Floats) -> Reals:
+        """X[rows]' diag(weights) X[rows], as `symmetric.py` holds it."""
+        parts = _parts(len(rows) * self.gram_cost - 400 * self.width**2, 8 * self.width**2)
+        panels, out = (zero_lines(parts, count, self.width) for count in (DEPTH, self.width))
+        step = parts * (1 + int(SLICE / self.gram_cost))
+        for first in range(0, len(rows), step):
+            some = rows[first : first + step], weights[first : first + step]
+            work = len(some[0]) * self.gram_cost
+            self.team.share(passes.gram, parts, work, self.storage, *some, panels, out)
+        return out[0] if parts == 1 else out.sum(axis=0)
+
+    def squares(self, rows: Indices, weights: Floats) -> tuple[Floats, Floats]:
+        """The rows' squared norms, and the diagonal of `gram`."""
+        across, down = np.empty(len(rows)), np.zeros(self.width)
+        passes.squares(self.storage, rows, weights, across, down)
+        return across, down
+
+    @cached_property
+    def sizes(self) -> tuple[Floats, Floats]:
+        """Each row's squared norm, and each column's mean square."""
+        norms, means = self.squares(np.arange(self.count), np.full(self.count, 1 / self.count))
+        if not norms.max() < LARGEST_SQUARE:
+            raise ValueError("X has rows of a norm over 1e100, too large to square. Scale X.")
+        return norms, means
+
+    @cached_property
+    def transposed(self) -> "Design":
+        flipped = self.matrix.T
+        return Design(
+            flipped.copy() if isinstance(flipped, np.ndarray) else flipped.tocsr(), self.team
+        )
+
+    def with_unit_rows(self, columns: Indices) -> "Design":
+        """Only these columns, and under them a row for each that is 1 there."""
+        kept = self.matrix if len(columns) == self.width else self.matrix[:, columns]
+        if isinstance(kept, np.ndarray):
+            return Design(np.ascontiguousarray(np.vstack([kept, np.eye(len(columns))])), self.team)
+        return Design(
+            sparse.vstack([kept, sparse.eye_array(len(columns), format="csr")], "csr"), self.team
+        )
+
+
+def _parts(work: float, bytes_each: float) -> int:
+    """A power of two, so that they divide evenly among the usual numbers of threads."""
+    most = min(work / PART_WORK, MOST_PARTS, max(2.0, PARTS_BYTES / bytes_each))
+    return 1 << int(max(most, 1.0)).bit_length() - 1
+
+
+def centre_of(X: Matrix, index: Indices) -> Floats:
+    """A point among the rows X[index]. Sparse rows are seen from the origin, to stay sparse."""
+    if not isinstance(X, np.ndarray):
+        return np.zeros(X.shape[1])
+    sample = X[index[:: 1 + len(index) // SAMPLE]]
+    sample.sort(axis=0)
+    return np.array(sample[len(sample) // 2])
+
+
+def intercept_column(X: Matrix, index: Indices, centre: Floats) -> float:
+    """For an intercept with no penalty, any value will do. This one suits iterative methods."""
+    sample = X[index[:: 1 + len(index) // SAMPLE]]
+    entries = sample - centre if isinstance(X, np.ndarray) else sample.data
+    with np.errstate(over="ignore"):
+        return float(np.sqrt((entries * entries).sum() / sample.shape[0])) / 4 or 1.0
+
+
+def design_for(X: Matrix, index: Indices, centre: Floats, added: Floats, team: Team) -> Design:
+    """The rows X[index] - centre, followed by the columns `added`."""
+    if not isinstance(X, np.ndarray):
+        return Design(sparse.hstack([some_rows(X, index), sparse.csr_array(added)], "csr"), team)
+    matrix = np.empty((len(index), X.shape[1] + added.shape[1]))
+    passes.copy_centred(read_only(X), index, centre, matrix)
+    matrix[:, X.shape[1] :] = added
+    return Design(matrix, team)

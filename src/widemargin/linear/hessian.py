@@ -1,0 +1,106 @@
+"""Solving for Newton's step: by Cholesky's method with few features, else by iteration."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin.linear.design import Design
+from widemargin.linear.passes import inner
+from widemargin.linear.symmetric import Factor
+from widemargin.runtime.arrays import Floats, Indices, Reals
+from widemargin.runtime.compiler import compiled
+from widemargin.solvers.control import Control
+
+WIDEST = 2048  # columns; the matrix and its factor then take 70 MB
+MOST_ITERATIONS = 500
+Map = Callable[[Floats], Floats]
+
+
+class Hessian:
+    """ridge + sum(curvature x x') over some rows of a design, as their curvatures change."""
+
+    def __init__(self, design: Design, rows: Indices, ridge: Floats) -> None:
+        self._design, self._rows, self._ridge = design, rows, ridge
+        self._held = np.zeros(len(rows))  # the curvatures that `_gram` has
+        self._gram: Reals | None = None
+
+    def factor(self, curvatures: Floats, typical: float) -> Factor:
+        """`typical` is a curvature that a row would have, if none has any."""
+        rows, weights = np.empty(len(self._rows), np.intp), np.empty(len(self._rows))
+        count, afresh = _changes(self._rows, self._held, curvatures, rows, weights)
+        gram = self._design.gram(rows[:count], weights[:count])
+        if self._gram is not None and not afresh:
+            gram += self._gram
+        self._gram = gram
+        diagonal = gram.diagonal()[: len(self._ridge)]
+        return Factor(gram, propped(self._ridge, diagonal, typical * self._design.sizes[1]))
+
+    def solve(
+        self, curvatures: Floats, typical: float, vector: Floats, accuracy: float, control: Control
+    ) -> Floats:
+        design = self._design
+        if design.width <= WIDEST:
+            return self.factor(curvatures, typical).solve(vector)
+        curved = curvatures.nonzero()[0]
+        rows, weights = self._rows[curved], curvatures[curved]
+        diagonal = design.squares(rows, weights)[1]
+        ridge = propped(self._ridge, diagonal, typical * design.sizes[1])
+        # With fewer rows than columns, most eigenvalues are 1, and scaling would spread them.
+        scales = 1 / (
+            ridge
+            + diagonal * (len(rows) > np.count_nonzero(diagonal) or not self._ridge.any())
+            + (ridge == 0)
+        )
+
+        def multiply(v: Floats) -> Floats:
+            return ridge * v + design.sums(rows, weights * design.scores(rows, v))
+
+        return conjugate_gradients(multiply, lambda v: scales * v, vector, accuracy, control)
+
+
+def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:
+    """The ridge, raised where a column would have no curvature at all."""
+    if ridge.all():
+        return ridge
+    return np.where(
+        ridge + diagonal > 1e-9 * of_one_row, ridge, np.maximum(of_one_row, 1e-300) + ridge
+    )
+
+
+def conjugate_gradients(
+    multiply: Map, precondition: Map, vector: Floats, accuracy: float, control: Control
+) -> Floats:
+    """Solve multiply(x) = vector, until the residual is `accuracy` of what it was."""
+    solution, residual = np.zeros(len(vector)), vector.copy()
+    direction = precondition(residual)
+    size = first_size = inner(residual, direction)
+    for _ in range(MOST_ITERATIONS):
+        image = multiply(direction)
+        curvature = inner(direction, image)
+        if not curvature > 0:
+            break
+        solution += size / curvature * direction
+        residual -= size / curvature * image
+        scaled, last_size = precondition(residual), size
+        size = inner(residual, scaled)
+        if size <= accuracy**2 * first_size or control.out_of_time():
+            break
+        direction = scaled + size / last_size * direction
+    return solution
+
+
+@compiled
+def _changes(
+    all_rows: Indices, held: Floats, curvatures: Floats, rows: Indices, weights: Floats
+) -> tuple[int, bool]:
+    """List what to add to the Gram matrix, or all of it `afresh` if that is not much more."""
+    changed = curved = 0
+    for t in range(len(held)):
+        changed += curvatures[t] != held[t]
+        curved += curvatures[t] != 0
+    afresh, count = curved <= 1.5 * changed, 0
+    for t in range(len(held)):
+        rows[count], weights[count] = all_rows[t], curvatures[t] - (0.0 if afresh else held[t])
+        count += weights[count] != 0
+        held[t] = curvatures[t]
+    return count, afresh

@@ -1,0 +1,167 @@
+"""The l1 penalty: sum(|theta|) in place of sum(theta^2) / 2, wherever the ridge is 1.
+
+The dual then needs |pull| <= 1, and a weight is zero unless its pull is 1 or -1.
+"""
+
+import numpy as np
+
+from widemargin.linear.descent import Descent, Sweep
+from widemargin.linear.newton import Newton
+from widemargin.linear.passes import Storage, column_of
+from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, hinges
+from widemargin.linear.smoothed import SmoothedLosses
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.compiler import compiled, inlined
+from widemargin.solvers.control import Control
+
+FEW_COLUMNS = 128
+FIRST_BLUR = 0.1  # of a score
+
+
+class L1Newton:
+    """Newton's method on the columns that are likely to be used, which are added to as needed.
+
+    |theta[j]| is a hinge of the row that is 1 in column j, so the penalty is only more losses.
+    """
+
+    def __init__(self, problem: LinearProblem, theta: Floats | None, control: Control) -> None:
+        self._problem, self._control = problem, control
+        self._columns = np.empty(0, np.intp)
+        design, rows, losses, ridge, _ = problem
+        theta = np.zeros(len(ridge)) if theta is None else theta
+        self._widen(theta, _best_betas(losses, losses[TARGET] - design.scores(rows, theta)))
+
+    @property
+    def theta(self) -> Floats:
+        theta, inside = (
+            np.zeros(len(self._problem.ridge)),
+            self._newton.beta[len(self._problem.rows) :],
+        )
+        unused = np.abs(inside) < self._problem.ridge[self._columns]
+        theta[self._columns] = np.where(unused, 0.0, self._newton.theta)
+        return theta
+
+    @property
+    def beta(self) -> Floats:
+        return self._newton.beta[: len(self._problem.rows)]
+
+    def advance(self, goal: float) -> bool:
+        ready = self._newton.advance(goal)
+        self.estimate, self.stalled = self._newton.estimate, self._newton.stalled
+        return ready
+
+    def resume(self) -> None:
+        if not self._widen(self.theta, self.beta):
+            self._newton.resume()
+
+    def _widen(self, theta: Floats, beta: Floats) -> bool:
+        """Start afresh if other columns are pulled too hard."""
+        design, rows, losses, ridge, _ = self._problem
+        pull = design.sums(rows, beta)
+        need = np.where((theta != 0) | (ridge == 0), np.inf, np.abs(pull))
+        need[self._columns] = np.inf
+        if len(self._columns) and np.count_nonzero(need > 1) == len(self._columns):
+            return False
+        room = max(2 * np.count_nonzero(need == np.inf), FEW_COLUMNS)
+        room = min(room, np.count_nonzero(need > 0.5) + FEW_COLUMNS)
+        self._columns = columns = np.sort(np.argsort(-need, kind="stable")[:room])
+
+        prices, nothing = ridge[columns], np.zeros(len(columns))
+        losses = np.hstack([losses, hinges(nothing, prices, prices, squared=False)])
+        all_rows = np.append(rows, design.count + np.arange(len(columns)))
+        problem = LinearProblem(design.with_unit_rows(columns), all_rows, losses, nothing, nothing)
+        sizes = np.sqrt(design.sizes[1][columns])
+        ease = np.append(
+            np.full(len(rows), EASE * sizes.mean()), FIRST_BLUR / np.where(sizes, sizes, 1.0)
+        )
+        beta = np.append(beta, (-pull[columns]).clip(-prices, prices)) if theta.any() else None
+        smoothed = SmoothedLosses(problem, ease, beta, self._control)
+        self._newton = Newton(smoothed, nothing, nothing, theta[columns], pointwise=False)
+        self.estimate, self.stalled = np.inf, False
+        return True
+
+
+EASE = 1.0
+
+
+def _best_betas(losses: Floats, residuals: Floats) -> Floats:
+    return (residuals / losses[SOFTNESS]).clip(losses[LOW], losses[HIGH])
+
+
+class ColumnDescent(Descent):
+    """Each visit takes a Newton step in one weight. Every row of the design has one soft loss."""
+
+    def __init__(self, problem: LinearProblem, guess: Floats | None, budget: float) -> None:
+        design, rows, losses, self._prices, _ = problem
+        columns = design.transposed
+        super().__init__(design, design.width, 4 * columns.row_cost, budget, pointwise=False)
+        self._storage, self._losses = columns.storage, losses
+        self.theta = np.zeros(design.width) if guess is None else guess.copy()
+        residuals = losses[TARGET] - design.scores(rows, self.theta)
+        # A row's numbers lie together, as the visits jump from row to row.
+        self._rows = np.column_stack([residuals, losses[LOW], losses[HIGH], 1 / losses[SOFTNESS]])
+
+    @property
+    def beta(self) -> Floats:
+        return _best_betas(self._losses, self._rows[:, 0])
+
+    def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
+        kept, gap, violation = _sweep(
+            self._storage, self._rows, self._prices, self.theta, order, first, end, kept, slack
+        )
+        return kept, gap, violation
+
+    def _objective(self) -> float:
+        return float(np.abs(self.theta).sum())
+
+
+@inlined
+def _beta(row: Floats, change: float) -> float:
+    return min(max((row[0] - change) * row[3], row[1]), row[2])  # type: ignore[no-any-return]
+
+
+@compiled
+def _sweep(
+    storage: Storage,
+    rows: Floats,
+    prices: Floats,
+    theta: Floats,
+    order: Indices,
+    first: int,
+    end: int,
+    kept: int,
+    slack: float,
+) -> Sweep:
+    values, _, starts = storage
+    gap = violation = 0.0
+    for place in range(first, end):
+        j = order[place]
+        entries, old, price = values[starts[j] : starts[j + 1]], theta[j], prices[j]
+        pull, curvature, most_curvature = 0.0, 0.0, 1e-300
+        for k in range(len(entries)):
+            row = rows[column_of(storage, j, k)]
+            beta, bend = _beta(row, 0.0), row[3] * entries[k] * entries[k]
+            pull += beta * entries[k]
+            curvature, most_curvature = curvature + bend * (beta != 0), most_curvature + bend
+        excess = abs(pull - price * np.sign(old)) if old else abs(pull) - price
+        if excess < -min(slack, 0.2):
+            continue
+        order[place], order[kept], kept = order[kept], j, kept + 1
+        if excess <= 0:
+            continue
+        gap, violation = gap + excess * abs(old) + 0.0, max(violation, excess)
+        # If rows that wake up spoil the step, it is retaken with more curvature.
+        curvature = max(curvature, most_curvature / 1024)
+        for _ in range(11):
+            free = old + pull / curvature
+            new = np.sign(free) * max(abs(free) - price / curvature, 0.0)
+            step, growth = new - theta[j], 0.0
+            for k in range(len(entries)):
+                row = rows[column_of(storage, j, k)]
+                row[0] -= step * entries[k]
+                growth += _beta(row, 0.0) * entries[k]
+            theta[j] = new
+            if (pull - growth) * (new - old) <= 1.3 * curvature * (new - old) ** 2:
+                break
+            curvature *= 2
+    return kept, gap, violation

@@ -1,0 +1,134 @@
+"""Newton's method inside the method of multipliers. It is indifferent to the features' scales.
+
+Each round adds  -blur (beta - last beta)^2 / (2 price)  to the losses of `problem.py`. That rounds
+a hinge's corner over a stretch of `blur` in the residual, and leaves the optimum where it was if
+the last beta was optimal. The objective is then piecewise quadratic, with
+
+    gradient = ridge theta + totals - pull,      Hessian = ridge + sum(slope x x'),
+
+where the sum is over the curved rows, whose beta is inside its bounds and changes with the residual
+at that slope. A few Newton steps with a line search solve the round, and the next has less blur.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from widemargin.linear.passes import inner
+from widemargin.linear.problem import Gaps
+from widemargin.runtime.arrays import Floats
+
+SEARCHES = 60
+FLAT_ENOUGH = 0.02  # of the slope at the start of a line
+ROUND_ENOUGH = 0.05  # a step that promises less than this share of the drift ends a round
+MOST_ROUNDS = 100
+CUTS = 16.0, 10.0, 6.0, 6.0, 4.0, 4.0, 3.0, 3.0, 3.0, 2.0  # of the blur, by the last round's steps
+
+
+class Smoothed(Protocol):
+    """The rounded losses at the current theta."""
+
+    @property
+    def beta(self) -> Floats: ...
+
+    @property
+    def pull(self) -> Floats: ...
+
+    def begin_round(self, cut: float) -> None:
+        """Divide the blur by `cut`, and round the losses about the current beta."""
+
+    def refresh(self, theta: Floats) -> None:
+        """Recompute what has been kept up by increments."""
+
+    def direction(self, gradient: Floats, accuracy: float) -> Floats:
+        """Newton's step."""
+
+    def aim(self, direction: Floats) -> None:
+        """Prepare to move along a line."""
+
+    def bend(self, length: float) -> tuple[float, float]:
+        """How much the losses' derivative has grown this far along it, and their second."""
+
+    def move(self, length: float) -> int:
+        """Returns how many rows have changed from one piece of their loss to another."""
+
+    def gaps(self) -> Gaps: ...
+
+    def drift(self) -> float:
+        """The size of the round's added term: about what the round has gained in the dual."""
+
+
+class Newton:
+    """A `Method`. Its estimate is the violation if `pointwise`, and else the relative gap."""
+
+    def __init__(
+        self, losses: Smoothed, ridge: Floats, totals: Floats, guess: Floats | None, pointwise: bool
+    ) -> None:
+        self._losses, self._ridge, self._totals, self._pointwise = losses, ridge, totals, pointwise
+        self.theta, self.estimate, self.stalled = np.zeros(len(ridge)), math.inf, False
+        self._rounds = self._steps = 0
+        self._round_is_over, self._accuracy = False, 0.1
+        if guess is not None:  # as a direction, a bad guess can do no harm
+            self._follow(guess, self._gradient())
+
+    @property
+    def beta(self) -> Floats:
+        return self._losses.beta
+
+    def advance(self, goal: float) -> bool:
+        if self._round_is_over:
+            self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1])
+            self._rounds, self._steps = self._rounds + 1, 0
+        gradient = self._gradient()
+        gain, settled = self._follow(self._losses.direction(gradient, self._accuracy), gradient)
+        self._steps += 1
+
+        loss, gap, violation = self._losses.gaps()
+        primal = loss + inner(self._ridge * self.theta, self.theta) / 2 + 1e-300
+        self.estimate = violation if self._pointwise else gap / primal
+        close = self.estimate <= goal
+        self._round_is_over = not close and (settled or gain < ROUND_ENOUGH * self._losses.drift())
+        self._accuracy = 1e-3 if settled else 0.1
+        self.stalled = self._rounds >= MOST_ROUNDS
+        if not close or settled or self._pointwise or not self._ridge.any():
+            return close and settled
+        gradient = self._gradient()
+        return gap + inner(gradient, gradient) / 2 <= goal * primal
+
+    def resume(self) -> None:
+        self._losses.refresh(self.theta)
+
+    def _gradient(self) -> Floats:
+        return self._ridge * self.theta + self._totals - self._losses.pull
+
+    def _follow(self, direction: Floats, gradient: Floats) -> tuple[float, bool]:
+        """Go to the lowest point of a line. Returns about the gain, and whether all is settled."""
+        slope = inner(gradient, direction)
+        if not -math.inf < slope < 0:
+            return 0.0, True
+        stiffness = inner(self._ridge * direction, direction)
+
+        def derivatives(length: float) -> tuple[float, float]:
+            growth, curvature = self._losses.bend(length)
+            return slope + length * stiffness + growth, stiffness + curvature
+
+        self._losses.aim(direction)
+        length = _root(derivatives, -FLAT_ENOUGH * slope)
+        self.theta = self.theta + length * direction
+        return -slope / 2, self._losses.move(length) == 0
+
+
+def _root(derivatives: Callable[[float], tuple[float, float]], tolerance: float) -> float:
+    """Where a rising function that is negative at 0 is nearly zero. It gives its slope too."""
+    short, long, length = 0.0, math.inf, 1.0
+    for _ in range(SEARCHES):
+        value, slope = derivatives(length)
+        if abs(value) <= tolerance:
+            return length
+        short, long = (length, long) if value < 0 else (short, length)
+        length = length - value / slope if slope > 0 else math.nan
+        if not short < length < min(long, 1000 * short or math.inf):
+            length = min(math.sqrt(short * long), 16 * short) if short else long / 16
+    return short
