@@ -52,7 +52,7 @@ def sparse_rows(X: Matrix, rows: Indices) -> Sparse:
     if not isinstance(X, np.ndarray):
         return some_rows(X, rows)
     starts = np.zeros(len(rows) + 1, np.intp)
-    room = len(rows) * X.shape[1] + 1  # pages that are never written take no memory
+    room = len(rows) * X.shape[1]  # pages that are never written take no memory
     features, values = np.empty(room, np.intp), np.empty(room)
     _copy_nonzeros(read_only(X), rows, starts, features, values)
     features, values = features[: starts[-1]], values[: starts[-1]]
@@ -63,11 +63,12 @@ def sparse_rows(X: Matrix, rows: Indices) -> Sparse:
 def _copy_nonzeros(
     X: Floats, rows: Indices, starts: Indices, features: Indices, values: Floats
 ) -> None:
-    """Without a branch, so it writes one entry past the last. SciPy's way is far slower."""
+    """SciPy's way is far slower."""
     count = np.uintp(0)
     for t in range(len(rows)):
         row = X[rows[t]]
         for k in range(len(row)):
-            features[count], values[count] = k, row[k]
-            count += np.uintp(row[k] != 0)
+            if row[k] != 0:
+                features[count], values[count] = k, row[k]
+                count += np.uintp(1)
         starts[t + 1] = count

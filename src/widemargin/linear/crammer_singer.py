@@ -121,13 +121,11 @@ class JointDescent(Descent):
         super().resume()
         self._rivals.fill(True)
 
-    def advance(self, goal: float) -> bool:
-        ready = super().advance(goal)
+    def _after_sweep(self) -> None:
         if not self._problem.ridge[-1]:  # as in `row_descent.py`
             intercepts = self._theta[:, -1].copy()
             self._theta[:, -1] += intercepts - self._ties
             self._ties = intercepts
-        return ready
 
     def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
         design, rows, labels, prices, _, _ = self._problem

@@ -14,7 +14,8 @@ from widemargin.linear.design import Design
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import SLICE
 
-MOST_SWEEPS = 300
+MOST_SWEEPS, STEP_SHARE = 120, 0.25  # in full sweeps, so that steps are left for Newton's method
+SLACK = 0.1  # of the last violation: a coordinate this far from moving is left out
 CALL_WORK = 2.5e5  # the Python around one sweep
 RECALL = 1e-2  # once the estimate has fallen by this, the coordinates left out are tried again
 Sweep = tuple[int, float, float]  # the end of the kept coordinates, the gap and the violation
@@ -29,7 +30,9 @@ class Descent(ABC):
         self, design: Design, size: int, cost: float, budget: float, pointwise: bool
     ) -> None:
         """There are `size` coordinates, and each visit has this `cost`."""
-        self._design, self._cost, self._budget, self._pointwise = design, cost, budget, pointwise
+        self._design, self._cost, self._pointwise = design, cost, pointwise
+        self._most_work = MOST_SWEEPS * (size * cost + CALL_WORK)
+        self._budget = min(budget, self._most_work)
         self._order, self._random = np.arange(size), np.random.default_rng(0)
         self._spent, self._estimates = [0.0], [math.inf]
         self.estimate, self.stalled = math.inf, False
@@ -46,6 +49,21 @@ class Descent(ABC):
         self._count, self._slack, self._recalled_at = len(self._order), math.inf, self.estimate
 
     def advance(self, goal: float) -> bool:
+        """A step is as many sweeps as it takes to visit a good share of the coordinates."""
+        visits = 0
+        while visits < STEP_SHARE * len(self._order) and not self.stalled:
+            visits += self._count
+            if self._sweep_once(goal):
+                return True
+        return False
+
+    def _after_sweep(self) -> None:
+        """Called after each sweep."""
+
+    def _work(self, coordinates: Indices) -> float:
+        return len(coordinates) * self._cost
+
+    def _sweep_once(self, goal: float) -> bool:
         count, step = self._count, 1 + int(SLICE / self._cost)
         self._random.shuffle(self._order[:count])
         kept, gap, violation = 0, 0.0, 0.0
@@ -55,11 +73,12 @@ class Descent(ABC):
                 self._order, first, min(first + step, count), kept, self._slack
             )
             gap, violation = gap + more, max(violation, worst)
-        self._count, self._slack = kept, violation
+        self._count, self._slack = kept, SLACK * violation
+        self._after_sweep()
         self.estimate = violation if self._pointwise else gap / (abs(self._objective()) + 1e-300)
-        self._spent.append(self._spent[-1] + count * self._cost + CALL_WORK)
+        self._spent.append(self._spent[-1] + self._work(self._order[:count]) + CALL_WORK)
         self._estimates.append(min(self.estimate, self._estimates[-1]))
-        self.stalled = len(self._spent) > MOST_SWEEPS or self._is_too_slow(goal)
+        self.stalled = self._is_too_slow(goal)
         if goal < self.estimate < RECALL * min(self._recalled_at, 1.0):
             self.resume()
         return self.estimate <= goal

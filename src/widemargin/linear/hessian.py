@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.linear.design import Design
+from widemargin.linear.design import TILE_ENTRY, Design
 from widemargin.linear.passes import inner
 from widemargin.linear.symmetric import Factor
 from widemargin.runtime.arrays import Floats, Indices, Reals
@@ -56,6 +56,10 @@ class Hessian:
             return ridge * v + design.sums(rows, weights * design.scores(rows, v))
 
         return conjugate_gradients(multiply, lambda v: scales * v, vector, accuracy, control)
+
+
+def factoring_work(width: int) -> float:
+    return width**2 * (TILE_ENTRY * width / 6 + 100)
 
 
 def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:

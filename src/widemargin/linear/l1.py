@@ -6,6 +6,7 @@ The dual then needs |pull| <= 1, and a weight is zero unless its pull is 1 or -1
 import numpy as np
 
 from widemargin.linear.descent import Descent, Sweep
+from widemargin.linear.hessian import factoring_work
 from widemargin.linear.newton import Newton
 from widemargin.linear.passes import Storage, column_of
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, hinges
@@ -63,7 +64,8 @@ class L1Newton:
         if len(self._columns) and np.count_nonzero(need > 1) == len(self._columns):
             return False
         room = max(2 * np.count_nonzero(need == np.inf), FEW_COLUMNS)
-        room = min(room, np.count_nonzero(need > 0.5) + FEW_COLUMNS)
+        room = min(room, np.count_nonzero(need > NEED) + FEW_COLUMNS // 2)
+        room = len(need) if len(need) <= FEW_COLUMNS else room
         self._columns = columns = np.sort(np.argsort(-need, kind="stable")[:room])
 
         prices, nothing = ridge[columns], np.zeros(len(columns))
@@ -82,6 +84,7 @@ class L1Newton:
 
 
 EASE = 1.0
+NEED=0.8
 
 
 def _best_betas(losses: Floats, residuals: Floats) -> Floats:
@@ -95,7 +98,7 @@ class ColumnDescent(Descent):
         design, rows, losses, self._prices, _ = problem
         columns = design.transposed
         super().__init__(design, design.width, 4 * columns.row_cost, budget, pointwise=False)
-        self._storage, self._losses = columns.storage, losses
+        self._storage, self._losses, self._least_budget = columns.storage, losses, budget
         self.theta = np.zeros(design.width) if guess is None else guess.copy()
         residuals = losses[TARGET] - design.scores(rows, self.theta)
         # A row's numbers lie together, as the visits jump from row to row.
@@ -110,6 +113,15 @@ class ColumnDescent(Descent):
             self._storage, self._rows, self._prices, self.theta, order, first, end, kept, slack
         )
         return kept, gap, violation
+
+    def _work(self, coordinates: Indices) -> float:
+        starts = self._storage[2]
+        return float((starts[coordinates + 1] - starts[coordinates]).sum() * self._cost * len(self.theta) / starts[-1])
+
+    def _after_sweep(self) -> None:
+        """What Newton's method would cost depends on how many weights are in use."""
+        factoring = 30 * factoring_work(int(1.3 * np.count_nonzero(self.theta)))
+        self._budget = min(self._least_budget + factoring, self._most_work)
 
     def _objective(self) -> float:
         return float(np.abs(self.theta).sum())
@@ -149,7 +161,7 @@ def _sweep(
         order[place], order[kept], kept = order[kept], j, kept + 1
         if excess <= 0:
             continue
-        gap, violation = gap + excess * abs(old) + 0.0, max(violation, excess)
+        gap, violation = gap + excess * (abs(old) + excess / most_curvature), max(violation, excess)
         # If rows that wake up spoil the step, it is retaken with more curvature.
         curvature = max(curvature, most_curvature / 1024)
         for _ in range(11):

@@ -6,11 +6,11 @@ import numpy as np
 
 from widemargin.linear.crammer_singer import JointDescent, JointProblem
 from widemargin.linear.descent import CALL_WORK
-from widemargin.linear.design import TILE_ENTRY, Design
+from widemargin.linear.design import Design
 from widemargin.linear.driver import Method
-from widemargin.linear.hessian import WIDEST
+from widemargin.linear.hessian import WIDEST, factoring_work
 from widemargin.linear.joint_smoothed import SmoothedJointLoss
-from widemargin.linear.l1 import ColumnDescent, L1Newton
+from widemargin.linear.l1 import FEW_COLUMNS, ColumnDescent, L1Newton
 from widemargin.linear.newton import Newton
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, LinearProblem
 from widemargin.linear.row_descent import RowDescent, visit_cost
@@ -18,9 +18,16 @@ from widemargin.linear.smoothed import SmoothedLosses
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.control import Control
 
-SOFT_STEPS, HINGE_STEPS, ITERATIONS = 6, 25, 60  # typical counts; iterations are for each step
+FEW_FEATURES = 30
+SOFT_STEPS, ITERATIONS = 6, 60  # typical counts; iterations are for each step
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
+
+
+L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
+
+def hinge_steps(design: Design) -> int:
+    return min(10 + design.width // 8, 50)
 
 
 def newton_work(design: Design, count: int, steps: int) -> float:
@@ -28,8 +35,7 @@ def newton_work(design: Design, count: int, steps: int) -> float:
     step = count * (1.3 * design.row_cost + 100) + STEP_WORK
     if design.width > WIDEST:
         return steps * ITERATIONS * step
-    factoring = design.width**2 * (TILE_ENTRY * design.width / 6 + 100)
-    return steps * (step + factoring) + (1 + steps / 15) * design.count * design.gram_cost
+    return steps * (step + factoring_work(design.width)) + (1 + steps / 15) * design.count * design.gram_cost
 
 
 def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
@@ -38,7 +44,7 @@ def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
     Where the prices are high for the rows' size, they begin wider, as if C were smaller. Otherwise
     the rows on the margin would be found one to a step, which matters with many features.
     """
-    gentle = design.sizes[0].mean() / (100 + 100 * design.count / design.width**2)
+    gentle = design.sizes[0].mean() / (1e2 if design.width > FEW_FEATURES else 1e9)
     return np.maximum(unit / np.maximum(prices, 1e-200), gentle)
 
 
@@ -47,14 +53,14 @@ def l2_methods(
 ) -> Iterator[Method]:
     design, rows, losses, ridge, totals = problem
     is_soft, beta = bool(losses[SOFTNESS, 0]), None
-    budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else HINGE_STEPS)
+    budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else hinge_steps(design))
     if budget > FEWEST_SWEEPS * (len(rows) * visit_cost(problem) + CALL_WORK):
         descent = RowDescent(problem, budget, pointwise)
         yield descent
         guess, beta = (descent.theta, descent.beta) if guess is None else (guess, None)
     if is_soft:
         ease = first_ease(design, 0.0, losses[SOFTNESS])
-        ease *= ease > losses[SOFTNESS]
+        ease *= ease[0] > 4 * losses[SOFTNESS].mean()
     else:
         ease = first_ease(design, unit, losses[HIGH] - losses[LOW])
     yield Newton(SmoothedLosses(problem, ease, beta, control), ridge, totals, guess, pointwise)
@@ -62,8 +68,9 @@ def l2_methods(
 
 def l1_methods(problem: LinearProblem, guess: Floats | None, control: Control) -> Iterator[Method]:
     design, rows, _, _, _ = problem
-    budget = newton_work(design, len(rows), HINGE_STEPS)
-    if budget > FEWEST_SWEEPS * (4 * len(rows) * design.row_cost + CALL_WORK):
+    sweep = 4 * len(rows) * design.row_cost + CALL_WORK
+    budget = min(newton_work(design, len(rows), hinge_steps(design)), L1_SWEEPS * sweep)
+    if design.width > FEW_COLUMNS:
         descent = ColumnDescent(problem, guess, budget)
         yield descent
         guess = descent.theta
@@ -74,7 +81,7 @@ def joint_methods(
     problem: JointProblem, guess: Floats | None, control: Control
 ) -> Iterator[Method]:
     design, rows, _, prices, classes, ridge = problem
-    descent = JointDescent(problem, classes * newton_work(design, len(rows), HINGE_STEPS))
+    descent = JointDescent(problem, classes * newton_work(design, len(rows), hinge_steps(design)))
     yield descent  # however rough, it leaves each row few rivals, and so makes a cheap Hessian
     smoothed = SmoothedJointLoss(problem, first_ease(design, 1.0, prices), descent.beta, control)
     ridge = np.tile(ridge, classes)

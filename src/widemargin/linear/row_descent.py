@@ -26,13 +26,11 @@ class RowDescent(Descent):
         self.theta[self._free] = -problem.totals[self._free]
         self._dual_terms = np.zeros(1)  # sum(beta target - softness beta^2 / 2)
 
-    def advance(self, goal: float) -> bool:
-        ready = super().advance(goal)
+    def _after_sweep(self) -> None:
         if len(self._free):
             intercepts = self.theta[self._free]
             self.theta[self._free] += intercepts - self._ties
             self._ties = intercepts
-        return ready
 
     def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
         design, rows, losses, _, _ = self._problem
