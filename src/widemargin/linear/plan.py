@@ -49,15 +49,15 @@ def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
 
 
 def l2_methods(
-    problem: LinearProblem, guess: Floats | None, unit: float, pointwise: bool, control: Control
+    problem: LinearProblem, guess: Floats | None, beta: Floats | None, unit: float, pointwise: bool, control: Control
 ) -> Iterator[Method]:
     design, rows, losses, ridge, totals = problem
-    is_soft, beta = bool(losses[SOFTNESS, 0]), None
+    is_soft = bool(losses[SOFTNESS, 0])
     budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else hinge_steps(design))
     if budget > FEWEST_SWEEPS * (len(rows) * visit_cost(problem) + CALL_WORK):
         descent = RowDescent(problem, budget, pointwise)
         yield descent
-        guess, beta = (descent.theta, descent.beta) if guess is None else (guess, None)
+        guess, beta = (descent.theta, descent.beta) if guess is None else (guess, beta)
     if is_soft:
         ease = first_ease(design, 0.0, losses[SOFTNESS])
         ease *= ease[0] > 4 * losses[SOFTNESS].mean()

@@ -135,7 +135,7 @@ class Trainer:
             methods = plan.l1_methods(problem, guess, self._control)
         else:
             unit = float(np.abs(losses[TARGET]).mean()) or 1.0
-            methods = plan.l2_methods(problem, guess, unit, False, self._control)
+            methods = plan.l2_methods(problem, guess, None, unit, False, self._control)
         judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
         return solve(methods, judge, self._aim, self._control, name)
 

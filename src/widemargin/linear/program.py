@@ -1,0 +1,122 @@
+"""The program of `solvers/problem.py` for the linear kernel, solved through its primal.
+
+A variable is a loss with the target p, and each side's level is an intercept with no ridge. The
+verdict is the kernel solver's own certificate, for w = X'beta. But that sum can lose all its digits
+where theta has not, as with huge features. Then theta is the model, and how far the two disagree
+counts as a violation.
+"""
+
+import math
+
+import numpy as np
+
+from widemargin.kernels.matrices import Matrix
+from widemargin.linear import plan
+from widemargin.linear.design import centre_of, design_for, intercept_column
+from widemargin.linear.driver import Verdict, solve
+from widemargin.linear.passes import inner
+from widemargin.linear.problem import LinearProblem, hinges
+from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
+from widemargin.solvers.batch import SMALL
+from widemargin.solvers.certificate import Measures, measure, tidy
+from widemargin.solvers.control import Control
+from widemargin.solvers.problem import (
+    BETA,
+    ERROR,
+    FIXED,
+    FRONTIER,
+    GRADIENT,
+    HIGH,
+    LINEAR,
+    LOW,
+    Problem,
+)
+from widemargin.solvers.start import make_feasible
+
+AIM = 0.4  # of tol, for each row: a spread is the sum of two rows' violations
+EXACT = 1e-11  # the tol for a small problem
+
+
+class PrimalProgram:
+    """For a problem whose variables have the points X[index]."""
+
+    def __init__(self, problem: Problem, X: Matrix, index: Indices, control: Control) -> None:
+        self._problem, self._control, self._features = problem, control, X.shape[1]
+        _, table, totals, form = problem
+        self._tol = min(control.tol, EXACT) if len(index) <= SMALL else control.tol
+        copies = 1 if form.split else form.copies  # copies share a row if they share a level
+        index, rising = index[: len(index) // copies], table[HIGH] > 0
+        self.centre = np.zeros(X.shape[1]) if form.gauge == FRONTIER else centre_of(X, index)
+        column = intercept_column(X, index, self.centre)
+        sides = np.column_stack([~rising, rising]) if form.split else np.ones((len(index), 1))
+        design = design_for(X, index, self.centre, column * sides, control.team)
+
+        self._points, levels = np.arange(len(index)), sides.shape[1]
+        ridge = np.append(np.ones(X.shape[1]), np.zeros(levels))
+        pulls = np.append(np.zeros(X.shape[1]), column * totals[0] * np.array([-1, 1])[-levels:])
+        targets = table[LINEAR] - (np.median(table[LINEAR]) if form.copies > 1 else 0.0)
+        losses = hinges(targets, -table[LOW], table[HIGH], squared=False)
+        self._primal = LinearProblem(design, np.tile(self._points, copies), losses, ridge, pulls)
+        # With no targets, scores are about what one row at its bound would give.
+        self._size = float(np.abs(targets).mean() or column**2 * (table[HIGH] - table[LOW]).mean())
+
+    def solve(self, is_warm: bool, name: str) -> tuple[Measures, Floats, int]:
+        """Improve the problem's beta in place. Returns its measures, w, and the steps taken."""
+        _, table, _, form = self._problem
+        start = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
+        methods = plan.l2_methods(self._primal, *start, self._size, True, self._control)
+        goal = AIM * self._tol * (form.unit if form.gauge == FIXED else self._size)
+        verdict, steps = solve(methods, self._judge, goal, self._control, name)
+        table[BETA] = verdict.beta
+        return verdict.measures, verdict.theta[: self._features], steps
+
+    def _judge(self, theta: Floats, beta: Floats) -> Verdict:
+        (_, table, _, form), design = self._problem, self._primal.design
+        self._adopt(beta)
+        pull, w = self._pull(), theta * self._primal.ridge
+        scores = design.scores(self._points, pull)
+        measures = self._measure(scores)
+        tol = self._control.tol * (measures.unit if form.gauge == FIXED else self._size)
+        allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
+        excess = measures.spread / allowed
+        if excess > 1 or measures.floor > tol:
+            own_scores = design.scores(self._points, w)
+            if (mismatch := float(np.abs(own_scores - scores).max())) > allowed / 4:
+                measures = self._measure(own_scores)
+                allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
+                excess = max(measures.spread / allowed, mismatch / max(measures.floor, allowed / 4))
+                gap = measures.gap + inner(w - pull, w - pull) / 2
+                measures = measures._replace(violation=measures.violation + mismatch, gap=gap)
+                return Verdict(excess, measures._replace(quadratic=inner(pull, pull)), w, table[BETA].copy())
+        return Verdict(excess, measures._replace(quadratic=inner(pull, pull)), pull, table[BETA].copy())
+
+    def _adopt(self, beta: Floats) -> None:
+        """Take a method's beta, which meets the totals only as it converges."""
+        _, table, totals, form = self._problem
+        table[BETA] = beta
+        misses = (beta.sum(), np.abs(beta).sum() - 2 * totals[0]) if form.split else (beta.sum() - totals[0],)
+        if max(map(abs, misses)) > 1e-12 * np.abs(beta).sum():
+            make_feasible(table, totals, form, np.array([0, len(beta)]))
+        tidy(table, form.split, totals[0])
+
+    def _pull(self) -> Floats:
+        design, rows, _, ridge, _ = self._primal
+        return ridge * design.sums(rows, self._problem.table[BETA])
+
+    def _measure(self, scores: Floats) -> Measures:
+        _, table, totals, form = self._problem
+        table[GRADIENT] = table[LINEAR] - np.resize(scores, table.shape[1])
+        table[ERROR] = RESOLUTION * self._largest_mass()
+        return measure(table, form, totals[0])
+
+    def _largest_mass(self) -> float:
+        """|K| |beta| for the longest row on the margin or, failing that, in the support."""
+        (_, table, _, _), (design, rows, _, ridge, _) = self._problem, self._primal
+        beta = table[BETA]
+        is_free = (table[LOW] < beta) & (beta < table[HIGH])
+        candidates = rows[is_free if is_free.any() else beta != 0]
+        if len(candidates) == 0:
+            return 0.0
+        longest = candidates[design.sizes[0][candidates].argmax()]
+        point, support = ridge * design.sums(np.array([longest]), np.ones(1)), beta.nonzero()[0]
+        return inner(np.abs(design.scores(rows[support], point)), np.abs(beta[support]))
