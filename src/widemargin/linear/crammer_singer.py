@@ -50,8 +50,9 @@ class JointProblem(NamedTuple):
 
 def judge(problem: JointProblem, aim: float, theta: Floats, beta: Floats) -> Verdict:
     loss, gap, _ = problem.gaps(problem.residuals(theta), beta)
+    theta = theta.reshape(problem.class_count, -1)
     theta, pull = (
-        flat.reshape(problem.class_count, -1) for flat in (theta.copy(), problem.pull(beta))
+        flat.reshape(problem.class_count, -1) for flat in (theta - theta.mean(axis=0), problem.pull(beta))
     )
     steepness = 2 * float(problem.prices[beta.any(axis=1)].sum())
     fit = Fit(theta, beta.copy(), pull, loss, gap, float(np.abs(beta).sum()), steepness, 1.0)

@@ -40,9 +40,9 @@ Judge = Callable[[Floats, Floats], Verdict]
 
 
 def solve(
-    methods: Iterator[Method], judge: Judge, goal: float, control: Control, name: str
+    methods: Iterator[Method], judge: Judge, goal: float, least: float, control: Control, name: str
 ) -> tuple[Verdict, int]:
-    """The best verdict, and the steps taken."""
+    """The best verdict, and the steps taken. Methods are never asked for less than `least`."""
     best: Verdict | None = None
     steps, stopped = 0, control.max_steps == 0 or control.out_of_time()
 
@@ -62,7 +62,8 @@ def solve(
                 if excess <= 1:
                     return best, steps
                 setbacks, record = (setbacks + 1) * (excess > record / 2), min(record, excess)
-                wanted = min(wanted, method.estimate or wanted) * max(0.7 / excess, 0.03)
+                wanted = min(wanted, abs(method.estimate)) * max(0.7 / excess, 0.03)
+                wanted = max(wanted, min(goal, least))
                 method.resume()
         if stopped:
             break

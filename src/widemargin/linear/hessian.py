@@ -12,7 +12,8 @@ from widemargin.runtime.compiler import compiled
 from widemargin.solvers.control import Control
 
 WIDEST = 2048  # columns; the matrix and its factor then take 70 MB
-MOST_ITERATIONS = 500
+MOST_ITERATIONS, MENDING = 500, 30
+CANCELLED = 1e-7  # an entry that updates have brought down to this share has too few digits
 Map = Callable[[Floats], Floats]
 
 
@@ -23,39 +24,46 @@ class Hessian:
         self._design, self._rows, self._ridge = design, rows, ridge
         self._held = np.zeros(len(rows))  # the curvatures that `_gram` has
         self._gram: Reals | None = None
-
-    def factor(self, curvatures: Floats, typical: float) -> Factor:
-        """`typical` is a curvature that a row would have, if none has any."""
-        rows, weights = np.empty(len(self._rows), np.intp), np.empty(len(self._rows))
-        count, afresh = _changes(self._rows, self._held, curvatures, rows, weights)
-        gram = self._design.gram(rows[:count], weights[:count])
-        if self._gram is not None and not afresh:
-            gram += self._gram
-        self._gram = gram
-        diagonal = gram.diagonal()[: len(self._ridge)]
-        return Factor(gram, propped(self._ridge, diagonal, typical * self._design.sizes[1]))
+        self._peaks = np.zeros(len(ridge))  # of its diagonal
 
     def solve(
         self, curvatures: Floats, typical: float, vector: Floats, accuracy: float, control: Control
     ) -> Floats:
+        """`typical` is the curvature that a row would have, in case none has any."""
         design = self._design
-        if design.width <= WIDEST:
-            return self.factor(curvatures, typical).solve(vector)
+        factor = self.factor(curvatures, typical) if design.width <= WIDEST else None
+        if factor and factor.is_exact:
+            return factor.solve(vector)
         curved = curvatures.nonzero()[0]
         rows, weights = self._rows[curved], curvatures[curved]
         diagonal = design.squares(rows, weights)[1]
         ridge = propped(self._ridge, diagonal, typical * design.sizes[1])
-        # With fewer rows than columns, most eigenvalues are 1, and scaling would spread them.
-        scales = 1 / (
-            ridge
-            + diagonal * (len(rows) > np.count_nonzero(diagonal) or not self._ridge.any())
-            + (ridge == 0)
-        )
 
         def multiply(v: Floats) -> Floats:
             return ridge * v + design.sums(rows, weights * design.scores(rows, v))
 
+        if factor:  # products keep the digits that the matrix has lost
+            return conjugate_gradients(multiply, factor.solve, vector, 1e-4, control, MENDING)
+        # With fewer rows than columns, most eigenvalues are 1, and scaling would spread them.
+        is_wide = self._ridge.any() and len(rows) < np.count_nonzero(diagonal)
+        scales = 1.0 if is_wide else 1 / (ridge + diagonal)
         return conjugate_gradients(multiply, lambda v: scales * v, vector, accuracy, control)
+
+    def factor(self, curvatures: Floats, typical: float) -> Factor:
+        rows, weights = np.empty(len(self._rows), np.intp), np.empty(len(self._rows))
+        count, afresh = _changes(self._rows, self._held, curvatures, rows, weights)
+        gram = self._design.gram(rows[:count], weights[:count])
+        diagonal = gram.diagonal()[: len(self._ridge)]
+        if self._gram is None or afresh:
+            self._peaks = diagonal.copy()
+        else:
+            gram += self._gram
+            self._peaks = np.maximum(self._peaks, diagonal)
+            if (self._ridge + diagonal < CANCELLED * self._peaks).any():
+                self._held.fill(0.0)
+                return self.factor(curvatures, typical)
+        self._gram = gram
+        return Factor(gram, propped(self._ridge, diagonal, typical * self._design.sizes[1]))
 
 
 def factoring_work(width: int) -> float:
@@ -64,21 +72,17 @@ def factoring_work(width: int) -> float:
 
 def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:
     """The ridge, raised where a column would have no curvature at all."""
-    if ridge.all():
-        return ridge
-    return np.where(
-        ridge + diagonal > 1e-9 * of_one_row, ridge, np.maximum(of_one_row, 1e-300) + ridge
-    )
+    return np.where(ridge + diagonal > 0, ridge, of_one_row + (of_one_row == 0))
 
 
 def conjugate_gradients(
-    multiply: Map, precondition: Map, vector: Floats, accuracy: float, control: Control
+    multiply: Map, precondition: Map, vector: Floats, accuracy: float, control: Control, most: int = MOST_ITERATIONS
 ) -> Floats:
     """Solve multiply(x) = vector, until the residual is `accuracy` of what it was."""
     solution, residual = np.zeros(len(vector)), vector.copy()
     direction = precondition(residual)
     size = first_size = inner(residual, direction)
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(most):
         image = multiply(direction)
         curvature = inner(direction, image)
         if not curvature > 0:

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from widemargin.linear.crammer_singer import JointProblem, project
-from widemargin.linear.hessian import WIDEST, Hessian, conjugate_gradients, propped
+from widemargin.linear.hessian import MENDING, WIDEST, Hessian, conjugate_gradients, propped
 from widemargin.linear.problem import Gaps
 from widemargin.linear.symmetric import Factor, zero_lines
 from widemargin.runtime.arrays import Floats, Indices, Mask
@@ -68,9 +68,13 @@ class SmoothedJointLoss:
             np.ascontiguousarray(self._free[curved].T),
             self._slopes[curved] / counts[curved],
         )
-        if len(gradient) <= WIDEST:
-            return self._factor(self._problem.rows[curved], free, shares).solve(-gradient)
-        return self._iterate(curved, free, shares, -gradient, accuracy)
+        whole = self._factor(self._problem.rows[curved], free, shares) if len(gradient) <= WIDEST else None
+        if whole and whole.is_exact:
+            step = whole.solve(-gradient)
+        else:
+            step = self._iterate(curved, free, shares, whole, -gradient, accuracy)
+        step = step.reshape(len(free), -1)
+        return (step - step.mean(axis=0)).ravel()  # what all classes share changes no loss
 
     def _along(self, length: float, keep: bool) -> tuple[float, float, int]:
         state = self._slopes, self._trials, self.beta, self._free, self._rates, self._room
@@ -89,7 +93,7 @@ class SmoothedJointLoss:
         return Factor(matrix, self._propped(matrix.diagonal()[:size]))
 
     def _iterate(
-        self, curved: Indices, free: Mask, shares: Floats, vector: Floats, accuracy: float
+        self, curved: Indices, free: Mask, shares: Floats, whole: Factor | None, vector: Floats, accuracy: float
     ) -> Floats:
         """Conjugate gradients, preconditioned by each class's own block, or by its diagonal."""
         design, rows, classes = self._problem.design, self._problem.rows[curved], len(free)
@@ -111,6 +115,8 @@ class SmoothedJointLoss:
             ]
             return ridge * v + np.concatenate(sums)
 
+        if whole:
+            return conjugate_gradients(multiply, whole.solve, vector, 1e-4, self._control, MENDING)
         factors = []
         if classes * design.width**2 <= MOST_FACTORED:
             typical = float(self._slopes.mean())

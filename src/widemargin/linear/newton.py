@@ -23,7 +23,7 @@ from widemargin.runtime.arrays import Floats
 SEARCHES = 60
 FLAT_ENOUGH = 0.02  # of the slope at the start of a line
 ROUND_ENOUGH = 0.05  # a step that promises less than this share of the drift ends a round
-MOST_ROUNDS = 100
+MOST_ROUNDS, BRISK = 100, 1e-3
 CUTS = 16.0, 10.0, 6.0, 6.0, 4.0, 4.0, 3.0, 3.0, 3.0, 2.0  # of the blur, by the last round's steps
 
 
@@ -68,7 +68,7 @@ class Newton:
     ) -> None:
         self._losses, self._ridge, self._totals, self._pointwise = losses, ridge, totals, pointwise
         self.theta, self.estimate, self.stalled = np.zeros(len(ridge)), math.inf, False
-        self._rounds = self._steps = 0
+        self._rounds, self._steps, self._last_estimate = 0, 0, 0.0
         self._round_is_over, self._accuracy = False, 0.1
         if guess is not None:  # as a direction, a bad guess can do no harm
             self._follow(guess, self._gradient())
@@ -79,7 +79,10 @@ class Newton:
 
     def advance(self, goal: float) -> bool:
         if self._round_is_over:
-            self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1])
+            # Less blur makes rounds harder, so it is cut only while they gain too little.
+            slow = self.estimate > BRISK * self._last_estimate
+            self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1] if slow else 1.0)
+            self._last_estimate = self.estimate
             self._rounds, self._steps = self._rounds + 1, 0
         gradient = self._gradient()
         gain, settled = self._follow(self._losses.direction(gradient, self._accuracy), gradient)

@@ -66,7 +66,7 @@ class PrimalProgram:
         start = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
         methods = plan.l2_methods(self._primal, *start, self._size, True, self._control)
         goal = AIM * self._tol * (form.unit if form.gauge == FIXED else self._size)
-        verdict, steps = solve(methods, self._judge, goal, self._control, name)
+        verdict, steps = solve(methods, self._judge, goal, RESOLUTION * self._size, self._control, name)
         table[BETA] = verdict.beta
         return verdict.measures, verdict.theta[: self._features], steps
 

@@ -17,7 +17,7 @@ from widemargin.runtime.simd import lanes, load, new_lines, store
 DEPTH = 64  # outer products at a time
 BAND = 8 * STRIP  # rows of a factor at a time
 # A pivot below the first share of its diagonal entry is lost in rounding, and becomes the second.
-LOST_PIVOT, STAND_IN = 1e-13, 1e-10
+LOST_PIVOT, STAND_IN = 1e-13, 1e-11
 _MINUS_ONES = -np.ones(BAND)
 
 
@@ -46,7 +46,7 @@ class Factor:
 
     def __init__(self, matrix: Reals, added: Floats) -> None:
         self._factor = zero_lines(1, len(added), len(added))[0]
-        _factorise(matrix, added, _MINUS_ONES, self._factor)
+        self.is_exact = _factorise(matrix, added, _MINUS_ONES, self._factor)
 
     def solve(self, vector: Floats) -> Floats:
         solution = vector.copy()
@@ -55,8 +55,8 @@ class Factor:
 
 
 @compiled
-def _factorise(matrix: Reals, added: Floats, minus_ones: Floats, factor: Floats) -> None:
-    size = len(added)
+def _factorise(matrix: Reals, added: Floats, minus_ones: Floats, factor: Floats) -> bool:
+    size, is_exact = len(added), True
     for i in range(size):
         add_multiple(factor[i, i:size], 1.0, matrix[i, i:])
         factor[i, i] += added[i]
@@ -67,11 +67,13 @@ def _factorise(matrix: Reals, added: Floats, minus_ones: Floats, factor: Floats)
             for k in range(first, i):
                 add_multiple(line, -factor[k, i], factor[k, i:])
             diagonal = abs(matrix[i, i]) + added[i]
-            pivot = line[0] if line[0] > LOST_PIVOT * diagonal else STAND_IN * diagonal
-            line[0], scale = pivot, 1 / math.sqrt(pivot)
+            if not line[0] > LOST_PIVOT * diagonal:
+                line[0], is_exact = STAND_IN * diagonal, False
+            scale = 1 / math.sqrt(line[0])
             for j in range(len(line)):
                 line[j] *= scale
         add_outer_products(factor[first:], minus_ones[: end - first], end, size, factor)
+    return is_exact
 
 
 @compiled

@@ -68,7 +68,9 @@ class Trainer:
     def regression(self, epsilon: float) -> LinearModel:
         assert self._rows.targets is not None
         y, prices, squared = self._rows.targets, self._rows.penalties, self._objective.squared
-        middle = float(np.median(y)) if self._is_free else 0.0
+        # A tube that holds every row leaves a range of intercepts, and this is its middle.
+        middle = (y.min() + y.max()) / 2 if np.ptp(y) <= 2 * epsilon else np.median(y)
+        middle = float(middle) if self._is_free else 0.0
         y = y - middle
         if epsilon == 0:
             rows, losses = self._all, hinges(y, prices, prices, squared)
@@ -115,7 +117,7 @@ class Trainer:
         guess = None if starts[0] is None else np.concatenate(starts)
         methods = plan.joint_methods(problem, guess, self._control)
         judge = partial(crammer_singer.judge, problem, self._aim)
-        model = self._model([solve(methods, judge, self._aim, self._control, "")])
+        model = self._model([solve(methods, judge, self._aim, EXACT, self._control, "")])
         if len(class_weights) == 2:
             return model._replace(
                 planes=Hyperplanes(*(np.diff(part, axis=0) for part in model.planes))
@@ -137,7 +139,7 @@ class Trainer:
             unit = float(np.abs(losses[TARGET]).mean()) or 1.0
             methods = plan.l2_methods(problem, guess, None, unit, False, self._control)
         judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
-        return solve(methods, judge, self._aim, self._control, name)
+        return solve(methods, judge, self._aim, EXACT, self._control, name)
 
     def _start(self, output: int, middle: float = 0.0) -> Floats | None:
         if self._guess is None:
