@@ -18,7 +18,6 @@ SKIPPED = {
     "test_gamma_scale": f"{PRIVATE}, _gamma",
     "test_svc_raises_error_internal_representation": f"{PRIVATE}, _n_support",
     "test_svr_errors": "needs a fit to succeed with a kernel that always returns a 1 x 1 matrix",
-    "test_svm_with_infinite_C": "is about C=inf, which widemargin does not offer",
     "test_probability": PROBABILITIES,
     "test_hasattr_predict_proba": PROBABILITIES,
     "test_probability_raises_futurewarning": PROBABILITIES,

@@ -50,7 +50,7 @@ def test_bad_data(arguments, cause):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *[("C", value) for value in (0, -1, np.nan, np.inf, "1", 1e300)],
+        *[("C", value) for value in (0, -1, np.nan, -np.inf, "1", 1e300)],
         *[("gamma", value) for value in (-1, np.nan, np.inf, "wide", 1e308)],
         *[("class_weight", value) for value in ("even", {0: -1}, {0: np.nan}, {0: 0})],
         ("kernel", "cubic"),

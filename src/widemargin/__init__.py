@@ -4,6 +4,16 @@ from widemargin.estimators.classifiers import SVC, NuSVC
 from widemargin.estimators.inputs import FeatureMap
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
+from widemargin.estimators.separability import NotSeparableError
 from widemargin.solvers.certificate import Certificate
 
-__all__ = ["SVC", "SVR", "Certificate", "FeatureMap", "NuSVC", "NuSVR", "OneClassSVM"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "Certificate",
+    "FeatureMap",
+    "NotSeparableError",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+]

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.estimators import validation
 from widemargin.estimators.common import POSITIVE, Estimator, Input
 from widemargin.estimators.inputs import reader_for
+from widemargin.estimators.separability import not_separable
 from widemargin.estimators.status import fit_status
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import KINDS, Kernel
@@ -25,6 +26,7 @@ from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
 from widemargin.training.fit import Guess, Model, train
 from widemargin.training.rows import Examples
+from widemargin.training.witness import HullsMeet
 
 KernelChoice: TypeAlias = (
     Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[[Any, Any], Any]
@@ -33,6 +35,7 @@ Gamma: TypeAlias = float | Literal["scale", "auto"]
 Solve: TypeAlias = Callable[[Formulation], Model]
 
 MEGABYTE = 2**20
+POSITIVE_OR_INFINITE = Interval(Real, 0, math.inf, closed="right")
 
 
 class KernelEstimator(Estimator):
@@ -71,7 +74,10 @@ class KernelEstimator(Estimator):
             kernel = reader.kernel(self, data, weights)
             del weights  # with millions of rows, each such array counts
             solve = partial(train, kernel, data, examples, self._guess(examples), control)
-            model = self._solve(solve, examples)
+            try:
+                model = self._solve(solve, examples)
+            except HullsMeet as evidence:
+                raise not_separable(self, examples, *evidence.args) from None
 
             self._reader, self._scorer = reader, model.scorer
             self._is_sparse = reader.is_matrix and sparse.issparse(X)
@@ -126,7 +132,10 @@ class KernelEstimator(Estimator):
             return None
         # Coefficients at their bounds tend to stay there when C changes. Others stay as they are.
         bounded = np.abs(coefficients).max(initial=0) >= self._largest_penalty / 2
-        growth = examples.penalties.max() / self._largest_penalty if bounded else 1.0
+        largest = examples.penalties.max()
+        if largest == math.inf and self.certificate_.floor > self.tol:
+            return None  # with no bounds to clip them, their rounding would stay
+        growth = largest / self._largest_penalty if bounded and largest < math.inf else 1.0
         return Guess(self.support_.astype(np.intp), coefficients * growth)
 
     def _queries(self, X: Input) -> Any:

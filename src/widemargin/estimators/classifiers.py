@@ -11,8 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin import formulations
 from widemargin.estimators import validation
-from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
-from widemargin.estimators.common import FRACTION, POSITIVE, Input
+from widemargin.estimators.base import (
+    POSITIVE_OR_INFINITE,
+    Gamma,
+    KernelChoice,
+    KernelEstimator,
+    Solve,
+)
+from widemargin.estimators.common import FRACTION, Input
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import EPSILON, Floats
 from widemargin.runtime.threads import Team
@@ -78,12 +84,13 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
 @documented
 class SVC(_Classifier):
-    """Soft-margin support vector classifier, with a certificate of optimality.
+    """Support vector classifier, with a certificate of optimality.
 
     Parameters
     ----------
     C : float, default=1.0
-        The price of each unit of slack. Positive and finite.
+        The price of each unit of slack. ``np.inf`` allows none: that is the hard margin, and
+        ``fit`` raises ``NotSeparableError`` if there is none.
     class_weight : dict or "balanced", default=None
         A multiplier of each class's weights. "balanced" gives every class the same total.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
@@ -109,7 +116,10 @@ class SVC(_Classifier):
     (array([[1.]]), array([-2.]), True)
     """
 
-    _parameter_constraints: ClassVar = {**_Classifier._parameter_constraints, "C": [POSITIVE]}
+    _parameter_constraints: ClassVar = {
+        **_Classifier._parameter_constraints,
+        "C": [POSITIVE_OR_INFINITE],
+    }
     _remedy = "use a smaller C"
 
     def __init__(

@@ -11,7 +11,13 @@ from sklearn.utils._param_validation import Interval
 
 from widemargin import formulations
 from widemargin.estimators import validation
-from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
+from widemargin.estimators.base import (
+    POSITIVE_OR_INFINITE,
+    Gamma,
+    KernelChoice,
+    KernelEstimator,
+    Solve,
+)
 from widemargin.estimators.common import FRACTION, POSITIVE, Input
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats
@@ -49,7 +55,8 @@ class SVR(_Regressor):
     Parameters
     ----------
     C : float, default=1.0
-        The price of each unit of error beyond ``epsilon``. Positive and finite.
+        The price of each unit of error beyond ``epsilon``. ``np.inf`` allows none: that is the
+        hard tube, and ``fit`` raises ``NotSeparableError`` if there is none.
     epsilon : float, default=0.1
         The half-width of the tube within which errors cost nothing.
     <parameters>
@@ -68,6 +75,7 @@ class SVR(_Regressor):
 
     _parameter_constraints: ClassVar = {
         **_Regressor._parameter_constraints,
+        "C": [POSITIVE_OR_INFINITE],
         "epsilon": [Interval(Real, 0, None, closed="left")],
     }
 

@@ -146,15 +146,16 @@ def class_weights(
 
 
 def penalties(weights: Floats, C: float, multipliers: Floats | float = 1.0) -> Floats:
-    """The bound on each row's coefficient."""
+    """The bound on each row's coefficient. If C is infinite, a weight is only zero or not."""
+    is_hard = np.inf == C
     with np.errstate(over="ignore", invalid="ignore"):
-        products = weights * (C * multipliers)
+        products = weights * ((1.0 if is_hard else C) * multipliers)
     if not 0 < products.max() < LARGEST_TOTAL_WEIGHT / len(weights):
         raise ValueError(
             "The products of C, sample_weight and class_weight are all zero, or too large for "
             "float64."
         )
-    return products
+    return np.where(products > 0, np.inf, 0.0) if is_hard else products
 
 
 @contextmanager

@@ -13,6 +13,9 @@ A variable that meets its bound leaves the basis. Once the gradient is level on 
 violator enters. If it would make M singular, it moves without joining: the step then follows the
 flat direction to a bound. So one pivot does what takes SMO a number of steps that grows with C.
 Every step is an exact line search on K itself, so the objective rises however ill-conditioned M is.
+
+Where C is infinite, a flat direction may meet no bound. The step is then a leap, as long as the
+least curvature that float64 can resolve would make it, and it is the last.
 """
 
 import math
@@ -21,15 +24,16 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.runtime import cholesky
-from widemargin.runtime.arrays import Floats, Indices, Reals
+from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.loops import add_multiple, dot
-from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, side_of
+from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes, side_of
 from widemargin.solvers.smo import moved
 
 SINGULAR = 1e-13  # a pivot below this share of its diagonal entry is taken as zero
 REFINEMENTS = 2  # Newton steps in a row on one basis, after which rounding is all that is left
 COUNT, EXAMINED, REFINED = range(3)
+STUCK, STEPPED, LEAPT = range(3)
 Anchor = tuple[Reals, float, float]  # K[a, :], K[a, a], and shift
 
 
@@ -89,7 +93,8 @@ def pivot(
             moving, even = count + 1, count
             joins = _append(block, high, split, basis, anchor, entering)
             progress[REFINED] = 0
-        if not _step(block, table, split, basis, moving, even, levels) and moving > count:
+        outcome = _step(block, table, split, basis, moving, even, levels)
+        if outcome == LEAPT or (outcome == STUCK and moving > count):
             return True
         progress[COUNT] += joins
         _drop_bounded(table, basis)
@@ -200,10 +205,10 @@ def _step(
     count: int,
     even: int,
     levels: tuple[float, float],
-) -> bool:
+) -> int:
     """Move the first `count` members, of which the first `even` are taken to be at their levels.
 
-    Returns False if rounding has left no way up.
+    It is STUCK if rounding has left no way up.
     """
     _, members, _, vectors = basis
     high, beta, g = table[HIGH], table[BETA], table[GRADIENT]
@@ -217,7 +222,7 @@ def _step(
     for k in range(count):
         scale = max(scale, abs(direction[k]))
     if not 0 < scale < np.inf:
-        return False
+        return STUCK
     for t in range(len(change)):
         change[t] = 0.0
     for k in range(count):
@@ -233,7 +238,14 @@ def _step(
                 length, (table[HIGH if direction[k] > 0 else LOW, t] - beta[t]) / direction[k]
             )
     if not slope > 0:
-        return False
+        return STUCK
+    outcome = STEPPED
+    if high[0] - table[LOW, 0] == np.inf:
+        least_slope, least_curvature = _resolvable(block, table, members, direction)
+        if curvature < least_curvature and slope < length * least_curvature:
+            if slope < least_slope:
+                return STUCK
+            outcome, curvature = LEAPT, least_curvature
     if curvature > 0:
         length = min(length, slope / curvature)
     for k in range(count):
@@ -243,7 +255,22 @@ def _step(
                 beta[t], length * direction[k], table[HIGH if direction[k] > 0 else LOW, t]
             )
     add_multiple(g, -length, change)
-    return True
+    return outcome
+
+
+@helper
+def _resolvable(
+    block: Reals, table: Floats, members: Indices, direction: Floats
+) -> tuple[float, float]:
+    """The least slope and curvature along a direction that are more than rounding."""
+    linear = reach = mass = 0.0
+    for k in range(len(direction)):
+        t = members[k]
+        radius = math.sqrt(abs(block[t, t]))
+        linear += abs(direction[k] * table[LINEAR, t])
+        reach += abs(direction[k]) * radius
+        mass += abs(table[BETA, t]) * radius
+    return RESOLUTION * linear + EPSILON * reach * mass, EPSILON * (reach * reach or 1e-100)
 
 
 @helper

@@ -8,6 +8,9 @@ makes too little progress, it goes on wholly in float64. A search repeats one of
     finish   the active-set method on all the free variables, where SMO crawls
 
 and after each it updates the gradient with the columns of the variables that moved.
+
+Where C is infinite, beta may grow without end. So a search also stops each time that beta has
+grown manyfold, to see whether it has become a witness in the sense of `hulls.py`.
 """
 
 import math
@@ -19,7 +22,9 @@ from widemargin.solvers import plan
 from widemargin.solvers.active_set import new_basis, pivot
 from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Closing, Control
+from widemargin.solvers.hulls import is_unbounded
 from widemargin.solvers.pace import PIVOT_COST, Pace, finish_size, smo_work
+from widemargin.solvers.probe import probe
 from widemargin.solvers.problem import Problem
 from widemargin.solvers.rows import RowState, Survey
 from widemargin.solvers.smo import smo
@@ -31,6 +36,8 @@ SETBACKS = 8  # float64 searches that fail to halve the spread, after which it g
 # SMO steps for each variable of a block before the exact finish takes over: at first, and once
 # the finish has proved the quicker.
 PATIENT, IMPATIENT = 60, 4
+GROWTH = 64  # of an unbounded beta, between two looks for a witness
+LARGEST_ROUGH = 1e20  # beta; float32 products of a larger one could overflow
 
 
 class Driver:
@@ -40,12 +47,16 @@ class Driver:
         self._operators, self._control, self._name = operators, control, name
         self.steps = steps
         self._stopped = steps >= control.max_steps  # by a limit, or for want of progress
-        self._crawling = False  # float32 is getting nowhere
+        self._unwinding = False  # float32 is getting nowhere, or beta has passed the checkpoint
+        self._checkpoint = LARGEST_ROUGH
         self._patience = PATIENT
 
     def solve(self, problem: Problem) -> Measures:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
         exact, rough = self._operators
+        self._unbounded = is_unbounded(problem.table)
+        if self._unbounded and probe(problem, exact, self._control):
+            rough = exact  # only certifying is left
         state = RowState(problem, rough)
         state.begin()
         self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
@@ -62,7 +73,7 @@ class Driver:
         tol, spread = self._control.tol, state.survey().spread
         while True:
             self._search(state, STRIDE * spread, AIM * tol)
-            crawled, self._crawling = self._crawling, False
+            crawled, self._unwinding = self._unwinding, False
             if crawled and not self._stopped:
                 return None
             measures = state.certify(self._operators.exact, tidy=True)
@@ -73,10 +84,10 @@ class Driver:
     def _solve_exactly(self, state: RowState) -> Measures:
         tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
         while True:
-            self._search(state, TINY, AIM * tol)
+            self._search(state, self._take_stock(state) if self._unbounded else TINY, AIM * tol)
             # Tidying can itself be the setback, where one row's kernel values dwarf the rest.
             measures = state.certify(self._operators.exact, tidy=setbacks == 0)
-            if measures.floor > 2 * floor:  # beta is still growing toward its bounds
+            if measures.floor > 2 * floor or self._unwinding:  # beta is still growing
                 floor, best = measures.floor, math.inf
             setbacks += measures.spread > best / 2
             best = min(best, measures.spread)
@@ -84,10 +95,17 @@ class Driver:
             if self._stopped or reached or setbacks > SETBACKS:
                 return measures
 
+    def _take_stock(self, state: RowState) -> float:
+        """Stop at a witness, or else set the next checkpoint. Return the spread to aim for."""
+        self._stopped |= state.hulls().meet(self._control.tol * state.problem.form.unit)
+        self._checkpoint, self._unwinding = GROWTH * state.largest(), False
+        # With no bounds to limit them, steps that chase rounding errors do harm.
+        return max(TINY, AIM * state.measure().floor)
+
     def _search(self, state: RowState, goal: float, share: float = 0.0) -> None:
         """Bring the spread down to `goal` or to a `share` of the scores, if rounding allows."""
         exact, pace = self._operators.exact, Pace()
-        while not (self._stopped or self._crawling):
+        while not (self._stopped or self._unwinding or self._has_outgrown(state)):
             survey = state.survey()
             pace.observe(survey)
             circling = pace.has_circled(survey.free)
@@ -126,7 +144,7 @@ class Driver:
         return state.apply(positions, part.problem)
 
     def _block(self, state: RowState, survey: Survey, target: float, pace: Pace) -> int:
-        if self._stopped or self._crawling:
+        if self._stopped or self._unwinding:
             return 0
         size, goal, evenly = plan.block(state.size, survey, target)
         positions = state.select(size, survey.free, evenly)
@@ -163,8 +181,13 @@ class Driver:
 
     def _leaves_float32(self, state: RowState) -> bool:
         """If the search is in float32, end it at every level, so that float64 takes over."""
-        self._crawling = state.operator is not self._operators.exact
-        return self._crawling
+        self._unwinding = state.operator is not self._operators.exact
+        return self._unwinding
+
+    def _has_outgrown(self, state: RowState) -> bool:
+        """If an unbounded beta has passed the checkpoint, end the search at every level."""
+        self._unwinding = self._unbounded and state.largest() > self._checkpoint
+        return self._unwinding
 
     def _report(self, state: RowState, survey: Survey) -> None:
         if self._control.report_due():

@@ -12,6 +12,7 @@ from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief
 from widemargin.solvers import certificate, selection
 from widemargin.solvers.certificate import Measures
+from widemargin.solvers.hulls import Hulls, hulls_of
 from widemargin.solvers.problem import (
     BETA,
     ERROR,
@@ -110,7 +111,7 @@ class RowState:
 
     def keep_if_best(self) -> None:
         """Remember this point if its duality gap is the least so far."""
-        gap = self._measure().gap
+        gap = self.measure().gap
         if gap < self._best[0]:
             self._best = gap, self.problem.table[BETA:].copy()
 
@@ -136,9 +137,16 @@ class RowState:
                 exact.product(exact.rows(points, reuse=False), support, weights, sums, errors)
             table[GRADIENT][doubtful] = table[LINEAR].take(doubtful) + sums[0].take(places)
             table[ERROR][doubtful] = errors[0].take(places)
-        return self._measure()
+        return self.measure()
 
-    def _measure(self) -> Measures:
+    def largest(self) -> float:
+        """The size of the largest beta."""
+        return float(np.abs(self.problem.table[BETA]).max())
+
+    def hulls(self) -> Hulls:
+        return hulls_of(self.problem.table, self.problem.form.copies)
+
+    def measure(self) -> Measures:
         _, table, totals, form = self.problem
         return certificate.measure(table, form, totals[0])
 

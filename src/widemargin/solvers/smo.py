@@ -5,6 +5,8 @@ A step raises beta[i] and lowers beta[j] by one amount. i has the top gradient. 
 the block's precision; beta is always float64. Two sides take steps in turn.
 """
 
+import math
+
 from widemargin.runtime.arrays import EPSILON, Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.simd import (
@@ -26,6 +28,7 @@ from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, leve
 CAPACITY = 1 << TAG_BITS
 OVERSHOOT = 1.3  # over-relaxation: any value below 2 ascends, and this saves a fifth of the steps
 OUT_OF_REACH = 1e15  # spreads from the level; float32 can still square this
+RUNAWAY = 1e6  # spreads; a slope gets there only if K is not positive semidefinite
 _workspace = stack_array(6, CAPACITY)
 
 
@@ -89,13 +92,16 @@ def smo(
 
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)
         best = OVERSHOOT * (g[i] - g[j]) / curvature_ij * spread
-        change = min(best, high[i] - beta[i], beta[j] - low[j])
+        room = min(high[i] - beta[i], beta[j] - low[j])
+        change = min(best, room)
         beta[i] = moved(beta[i], change, high[i])
         beta[j] = moved(beta[j], -change, low[j])
         for t in i, j:
             rise_barrier[t] = 0 if beta[t] < high[t] else far
             fall_barrier[t] = 0 if beta[t] > low[t] else far
         step, steps, settled = change / spread, steps + 1, 0
+        if room == math.inf and (curvature_ij <= 2 * least_curvature or g[i] - g[j] > RUNAWAY):
+            break  # with no bound to stop them, more such steps would overflow
     await_baton(board)
     return steps
 

@@ -31,7 +31,8 @@ def _settle(low: Floats, high: Floats, beta: Floats, form: Form, side: int, tota
     for t in range(len(beta)):
         if side_of(high[t], form.split) == side:
             bound, value = low[t] + high[t], factor * beta[t]
-            beta[t] = bound if value / bound > NEARLY else value if value / bound > 0 else 0.0
+            on_its_side = low[t] < value < high[t]
+            beta[t] = bound if value / bound > NEARLY else value if on_its_side else 0.0
             missing -= beta[t]
     # The free variables make up the difference if they can, then other support vectors, then the
     # rest. Strides spread the changes evenly, since rows often come sorted.

@@ -17,9 +17,11 @@ from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.batch import MODEST, SMALL
 from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.control import Control
+from widemargin.training.hard import set_hard_gap
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows, Examples
 from widemargin.training.units import published
+from widemargin.training.witness import HullsMeet, conflict, witness_of
 
 
 class Model(NamedTuple):
@@ -57,8 +59,15 @@ def train(
     # Pairs favour their first class, but with two classes the second is the positive one.
     sign = -1.0 if class_count == 2 else 1.0
     solution = Solution(rows, formulate, sign * rows.merged(*guess) if guess else None, control)
+    if rows.is_hard and isinstance(kernel, Kernel) and (found := conflict(X, rows, formulate)):
+        solution.failures.append(found)
     centre = _solve(kernel, X, rows, solution, control)
+    if solution.failures:
+        first = min(solution.failures, key=lambda failure: failure.pair)
+        raise HullsMeet(witness_of(first, kernel, X, rows))
 
+    if rows.is_hard:
+        set_hard_gap(solution.measures, solution.coefficients if class_count == 1 else None)
     measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
     labels, undecided = examples.labels[support], np.empty(0, np.intp)
@@ -99,7 +108,9 @@ def _solve(
     """Returns the centre of the points. The caches end here, before support vectors are copied."""
     most_variables = len(rows.index) * (1 if rows.targets is None else 2)
     searching = min(most_variables, 2 * solution.sizes.max()) > SMALL
-    exact, rough, centre = training_evaluators(kernel, X, rows.index, rows.penalties, searching)
+    # Without bounds, it is the driver that keeps beta within each precision's range.
+    bounds = np.ones(1) if rows.is_hard else rows.penalties
+    exact, rough, centre = training_evaluators(kernel, X, rows.index, bounds, searching)
     operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
     solution.solve(operators, MODEST if exact.prefers_whole else SMALL)
     return centre

@@ -12,6 +12,7 @@ from widemargin.solvers.control import Control
 from widemargin.solvers.driver import Driver
 from widemargin.solvers.problem import BETA, HIGH, Form, Problem
 from widemargin.solvers.start import make_feasible
+from widemargin.training.hard import Failure, failure_of
 from widemargin.training.rows import DistinctRows
 from widemargin.training.schedule import run_pairs
 
@@ -20,6 +21,7 @@ class Solution:
     """The results of all the pairs. Jobs on different threads write different parts of them.
 
     `coefficients` are for the distinct rows. They start as the `guess`, if there is one.
+    Where C is infinite, pairs with no model join the `failures`, and later pairs are skipped.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class Solution:
         self._pairs, self._is_warm = pairs_of(len(self.sizes)), guess is not None
         shape = self._pairs.of_class.shape[1], len(rows.index)
         self.coefficients = np.zeros(shape) if guess is None else guess
+        self.failures: list[Failure] = []
         self.steps = np.zeros(len(self._pairs.classes), np.intp)
         self._measures = np.zeros((len(Measures._fields), len(self.steps)))
         self.measures = Measures(*self._measures)
@@ -47,6 +50,8 @@ class Solution:
 
     def _run(self, job: Indices, operators: Operators, small: int) -> None:
         """Solve some pairs, with their problems laid end to end."""
+        if self._is_moot(job[0]):
+            return
         problems, starts = self._problems(job)
         table, copies, self.form = problems.table, problems.form.copies, problems.form
         ids = problems.ids[: len(problems.ids) // copies]
@@ -57,6 +62,7 @@ class Solution:
             make_feasible(table, problems.totals, problems.form, starts)
         if starts[1] > small:
             self._drive(job[0], problems, operators)
+            self._judge(job[0], problems)
         else:
             self._run_small(job, problems, starts, operators)
         beta = table[BETA] if copies == 1 else table[BETA].reshape(copies, -1).sum(axis=0)
@@ -88,14 +94,33 @@ class Solution:
         self._measures[:, job], self.steps[job] = found, steps
         if len(self.steps) > 1 and self._control.report_due():
             self._control.report(f"{np.count_nonzero(self.steps):,} of {len(self.steps):,} pairs")
-        for k in unfinished.nonzero()[0]:
+        unsettled, measures = unfinished, Measures(*found)
+        if self._rows.is_hard:
+            shortfall = measures.violation + measures.floor
+            unsettled = unfinished | (shortfall > self._control.tol * measures.unit)
+        for k in unsettled.nonzero()[0]:
+            if self._is_moot(job[k]):
+                return
             part = slice(starts[k], starts[k + 1])
             problem = Problem(ids[part], table[:, part].copy(), totals[k : k + 1], form)
-            self._drive(job[k], problem, Operators(exact, exact))
-            table[BETA, part] = problem.table[BETA]
+            if unfinished[k]:
+                self._drive(job[k], problem, Operators(exact, exact))
+                table[BETA, part] = problem.table[BETA]
+            self._judge(job[k], problem)
 
     def _drive(self, pair: int, problem: Problem, operators: Operators) -> None:
         name = f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
         driver = Driver(operators, self._control, name, int(self.steps[pair]))
         self._measures[:, pair] = driver.solve(problem)
         self.steps[pair] = driver.steps
+
+    def _judge(self, pair: int, problem: Problem) -> None:
+        if self._rows.is_hard:
+            control, measures = self._control, Measures(*self._measures[:, pair])
+            cut_short = self.steps[pair] >= control.max_steps or control.timed_out
+            if failure := failure_of(pair, problem, measures, control.tol, cut_short):
+                self.failures.append(failure)
+
+    def _is_moot(self, pair: int) -> bool:
+        """Earlier pairs are still solved, so the first failure is the same on any threads."""
+        return any(failure.pair <= pair for failure in self.failures)

@@ -39,6 +39,7 @@ class DistinctRows:
         self.index = used[firsts[order]]
         self.starts = labels[firsts[order]].searchsorted(np.arange(class_count + 1))
         self.penalties = np.bincount(groups, penalties)[order].astype(np.float64)
+        self.is_hard = bool(self.penalties[0] == np.inf)  # then they all are
         self.targets = None if targets is None else targets[self.index]
         self._examples = examples
         places = np.empty(len(order), np.int32)
