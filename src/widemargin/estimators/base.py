@@ -133,8 +133,6 @@ class KernelEstimator(Estimator):
         # Coefficients at their bounds tend to stay there when C changes. Others stay as they are.
         bounded = np.abs(coefficients).max(initial=0) >= self._largest_penalty / 2
         largest = examples.penalties.max()
-        if largest == math.inf and self.certificate_.floor > self.tol:
-            return None  # with no bounds to clip them, their rounding would stay
         growth = largest / self._largest_penalty if bounded and largest < math.inf else 1.0
         return Guess(self.support_.astype(np.intp), coefficients * growth)
 

@@ -64,7 +64,11 @@ def not_separable(estimator: Any, examples: Examples, witness: Witness) -> NotSe
         classes, subject = None, f"hard tube with epsilon={estimator.epsilon}"
         consequence = f"yet their targets differ by {weights @ examples.targets[rows]:.6g}"
         remedy = "Use a finite C or a larger epsilon"
-    verdict = f"There is no {subject}" if decided else f"Float64 cannot decide on a {subject}"
+    verdict = (
+        f"There is no {subject}"
+        if decided
+        else f"Float64 cannot decide whether there is a {subject}"
+    )
     closeness = "the same point" if decided else "nearly the same point"
     error = NotSeparableError(
         f"{verdict}: {lower} and {upper} are {closeness} in feature space, to within {bound:.2g}, "

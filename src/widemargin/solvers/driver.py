@@ -10,7 +10,8 @@ makes too little progress, it goes on wholly in float64. A search repeats one of
 and after each it updates the gradient with the columns of the variables that moved.
 
 Where C is infinite, beta may grow without end. So a search also stops each time that beta has
-grown manyfold, to see whether it has become a witness in the sense of `hulls.py`.
+grown manyfold, to see whether it has become a witness in the sense of `hulls.py`. And after the
+first finish, it takes an `exchange` in place of a block: a finish that goes part of the way.
 """
 
 import math
@@ -23,7 +24,7 @@ from widemargin.solvers.active_set import new_basis, pivot
 from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Closing, Control
 from widemargin.solvers.hulls import is_unbounded
-from widemargin.solvers.pace import PIVOT_COST, Pace, finish_size, smo_work
+from widemargin.solvers.pace import LARGEST_FINISH, PIVOT_COST, Pace, finish_size, smo_work
 from widemargin.solvers.probe import probe
 from widemargin.solvers.problem import Problem
 from widemargin.solvers.rows import RowState, Survey
@@ -50,6 +51,7 @@ class Driver:
         self._unwinding = False  # float32 is getting nowhere, or beta has passed the checkpoint
         self._checkpoint = LARGEST_ROUGH
         self._patience = PATIENT
+        self._has_crawled = False
 
     def solve(self, problem: Problem) -> Measures:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
@@ -83,10 +85,14 @@ class Driver:
 
     def _solve_exactly(self, state: RowState) -> Measures:
         tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
+        if self._unbounded and state.hulls().loses_to_zero:  # a guess, or float32, went astray
+            state.restart()
         while True:
             self._search(state, self._take_stock(state) if self._unbounded else TINY, AIM * tol)
             # Tidying can itself be the setback, where one row's kernel values dwarf the rest.
-            measures = state.certify(self._operators.exact, tidy=setbacks == 0)
+            # But the sum of an unbounded beta drifts so far that it is worth a few.
+            tidy = setbacks <= (SETBACKS // 2 if self._unbounded else 0)
+            measures = state.certify(self._operators.exact, tidy)
             if measures.floor > 2 * floor or self._unwinding:  # beta is still growing
                 floor, best = measures.floor, math.inf
             setbacks += measures.spread > best / 2
@@ -121,6 +127,7 @@ class Driver:
                 moved = self._finish(state, positions, target, budget)
             else:
                 moved = self._shrink(state, survey, target, pace)
+                moved = moved or self._exchange(state, survey, target)
                 moved = moved or self._block(state, survey, target, pace)
             if not moved:
                 break
@@ -142,6 +149,17 @@ class Driver:
         part = state.shrunk(positions)
         self._search(part, move.goal)
         return state.apply(positions, part.problem)
+
+    def _exchange(self, state: RowState, survey: Survey, target: float) -> int:
+        """Without bounds, SMO frees ever more variables. Once it has crawled, pivots do better."""
+        size = finish_size(survey.free)
+        if not (self._unbounded and self._has_crawled and size < LARGEST_FINISH) or self._unwinding:
+            return 0
+        goal, budget = max(target, 0.02 * survey.spread), 10.0 * PIVOT_COST * size**3
+        moved = self._finish(state, state.select(size, survey.free), goal, budget)
+        self.steps = min(self.steps + moved, self._control.max_steps)  # so that the limit holds
+        self._stopped |= self.steps == self._control.max_steps
+        return moved
 
     def _block(self, state: RowState, survey: Survey, target: float, pace: Pace) -> int:
         if self._stopped or self._unwinding:
@@ -166,6 +184,7 @@ class Driver:
         return moved
 
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:
+        self._has_crawled = True
         if self._leaves_float32(state) or self._stopped:
             return 0
         part = state.take(positions)

@@ -24,6 +24,7 @@ from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW
 class Hulls(NamedTuple):
     """The two points that beta names."""
 
+    scale: float  # s
     gain: float
     squared_distance: float  # negative only by rounding, if K is positive semidefinite
     rounding: float  # in the squared distance
@@ -31,6 +32,11 @@ class Hulls(NamedTuple):
     def meet(self, tolerance: float) -> bool:
         """Whether they coincide in float64, though their scores must differ by over `tolerance`."""
         return self.squared_distance <= self.rounding and self.gain > tolerance
+
+    @property
+    def loses_to_zero(self) -> bool:
+        """Whether the objective is negative, by more than rounding."""
+        return self.scale * (self.squared_distance - self.rounding) > 2 * self.gain
 
 
 def is_unbounded(table: Floats) -> bool:
@@ -40,10 +46,10 @@ def is_unbounded(table: Floats) -> bool:
 def hulls_of(table: Floats, copies: int) -> Hulls:
     """For a whole problem, whose gradient is from float64 wherever beta is not zero."""
     support = table[BETA].nonzero()[0]
-    scale = np.abs(table[BETA].reshape(copies, -1).sum(axis=0)).sum() / 2
+    scale = float(np.abs(table[BETA].reshape(copies, -1).sum(axis=0)).sum() / 2)
     if scale == 0:
-        return Hulls(0.0, math.inf, 0.0)
+        return Hulls(0.0, 0.0, math.inf, 0.0)
     p, beta, g, error = table[[LINEAR, BETA, GRADIENT, ERROR]].take(support, axis=1)
     weights, error = beta / scale, error + RESOLUTION * np.abs(p)
     gain, distance, rounding = (weights * [p, p - g, np.sign(beta) * error]).sum(axis=1).tolist()
-    return Hulls(gain, distance / float(scale), rounding / float(scale))
+    return Hulls(scale, gain, distance / scale, rounding / scale)

@@ -61,6 +61,10 @@ class RowState:
         if table[BETA].any():
             self._add_columns(*self._support(self.problem.form.copies), table[GRADIENT:])
 
+    def restart(self) -> None:
+        self.problem.table[BETA] = 0.0
+        self.begin()
+
     def survey(self) -> Survey:
         """Take stock, and rank the variables for one call of `select`."""
         return Survey(*selection.survey(self.problem.table, self.problem.form, self._distances))

@@ -60,13 +60,13 @@ def conflict(X: Matrix, rows: DistinctRows, formulate: Formulation) -> Failure |
     beta[[0, -1]] = 1, -1
     if p[0] - p[-1] <= RESOLUTION * np.abs(p).max():
         return None
-    return Failure(int(pair), problem, Hulls(p[0] - p[-1], 0.0, 0.0))
+    return Failure(int(pair), problem, Hulls(1.0, p[0] - p[-1], 0.0, 0.0))
 
 
 def witness_of(
     failure: Failure, kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows
 ) -> Witness:
-    _, problem, (_, squared_distance, rounding) = failure
+    _, problem, (_, _, squared_distance, rounding) = failure
     if squared_distance < -STORAGE * rounding:
         raise ValueError(
             "C=inf needs a positive semidefinite kernel, and on these rows this one is not: it "
