@@ -28,7 +28,7 @@ from widemargin.runtime.arrays import EPSILON, RESOLUTION, Floats, Indices, Real
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.loops import add_multiple, dot
 from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LINEAR, LOW, extremes, side_of
-from widemargin.solvers.smo import moved
+from widemargin.solvers.smo import LONGEST, moved
 
 SINGULAR = 1e-13  # a pivot below this share of its diagonal entry is taken as zero
 REFINEMENTS = 2  # Newton steps in a row on one basis, after which rounding is all that is left
@@ -228,7 +228,7 @@ def _step(
     for k in range(count):
         direction[k] /= scale
         add_multiple(change, direction[k], block[members[k]])
-    slope, curvature, length = 0.0, 0.0, np.inf
+    slope, curvature, length = 0.0, 0.0, LONGEST
     for k in range(count):
         t = members[k]
         slope += direction[k] * (g[t] - levels[side_of(high[t], split)])
@@ -242,7 +242,7 @@ def _step(
     outcome = STEPPED
     if high[0] - table[LOW, 0] == np.inf:
         least_slope, least_curvature = _resolvable(block, table, members, direction)
-        if curvature < least_curvature and slope < length * least_curvature:
+        if curvature < least_curvature and (length == LONGEST or slope < length * least_curvature):
             if slope < least_slope:
                 return STUCK
             outcome, curvature = LEAPT, least_curvature

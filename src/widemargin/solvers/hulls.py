@@ -20,6 +20,8 @@ import numpy as np
 from widemargin.runtime.arrays import RESOLUTION, Floats
 from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW
 
+STORAGE = 1e9  # times float64's rounding: what a kernel once held in float32 can be off by
+
 
 class Hulls(NamedTuple):
     """The two points that beta names."""
@@ -30,8 +32,18 @@ class Hulls(NamedTuple):
     rounding: float  # in the squared distance
 
     def meet(self, tolerance: float) -> bool:
-        """Whether they coincide in float64, though their scores must differ by over `tolerance`."""
-        return self.squared_distance <= self.rounding and self.gain > tolerance
+        """Whether they coincide in float64, though their scores must differ by over `tolerance`.
+
+        A negative distance ends the search too, since the objective then has no maximum.
+        """
+        return self.refute_kernel or (
+            self.squared_distance <= self.rounding and self.gain > tolerance
+        )
+
+    @property
+    def refute_kernel(self) -> bool:
+        """Whether they show that K is not positive semidefinite."""
+        return self.squared_distance < -STORAGE * self.rounding
 
     @property
     def loses_to_zero(self) -> bool:

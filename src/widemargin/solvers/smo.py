@@ -29,6 +29,7 @@ CAPACITY = 1 << TAG_BITS
 OVERSHOOT = 1.3  # over-relaxation: any value below 2 ascends, and this saves a fifth of the steps
 OUT_OF_REACH = 1e15  # spreads from the level; float32 can still square this
 RUNAWAY = 1e6  # spreads; a slope gets there only if K is not positive semidefinite
+LONGEST = 1e290  # step; every finite bound is nearer
 _workspace = stack_array(6, CAPACITY)
 
 
@@ -93,7 +94,7 @@ def smo(
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)
         best = OVERSHOOT * (g[i] - g[j]) / curvature_ij * spread
         room = min(high[i] - beta[i], beta[j] - low[j])
-        change = min(best, room)
+        change = min(best, room, LONGEST)
         beta[i] = moved(beta[i], change, high[i])
         beta[j] = moved(beta[j], -change, low[j])
         for t in i, j:

@@ -67,7 +67,8 @@ def train(
         raise HullsMeet(witness_of(first, kernel, X, rows))
 
     if rows.is_hard:
-        set_hard_gap(solution.measures, solution.coefficients if class_count == 1 else None)
+        tube = solution.coefficients if class_count == 1 else None
+        set_hard_gap(solution.measures, control.tol, tube)
     measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
     labels, undecided = examples.labels[support], np.empty(0, np.intp)

@@ -35,16 +35,17 @@ def failure_of(
     return None
 
 
-def set_hard_gap(measures: Measures, tube_coefficients: Floats | None) -> None:
+def set_hard_gap(measures: Measures, tol: float, tube_coefficients: Floats | None) -> None:
     """Rows may fall short by v, the violation and its rounding, and the primal must pay for that.
 
     For classes, the model divided by 1 - v has no shortfall, so its objective is a true bound.
     No such repair exists for a tube, which pays v sum|beta|: the price of v, to first order.
+    A model that misclassifies a row, or leaves the tube by more than `tol`, bounds nothing.
     """
     shortfall, quadratic = measures.violation + measures.floor, measures.quadratic
+    primal = np.full(len(shortfall), math.inf)
     if tube_coefficients is None:
-        primal = np.full(len(shortfall), math.inf)
         np.divide(quadratic / 2, (1 - shortfall) ** 2, out=primal, where=shortfall < 1)
-    else:
+    elif measures.violation <= np.maximum(tol * measures.unit, measures.floor):
         primal = quadratic / 2 + shortfall * np.abs(tube_coefficients).sum()
     measures.gap[:] = np.maximum(primal - (measures.linear - quadratic / 2), 0.0)

@@ -20,7 +20,6 @@ from widemargin.training.hard import Failure
 from widemargin.training.rows import DistinctRows
 
 CAUTION = 4  # times the rounding of a sum, to cover that of the kernel values in it
-STORAGE = 1e9  # times the same: what a kernel that was once held in float32 can be off by
 MOST_NUMBERS, SPARE_ROWS = 400_000, 200  # for the linear kernel's second look
 
 
@@ -67,7 +66,7 @@ def witness_of(
     failure: Failure, kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows
 ) -> Witness:
     _, problem, (_, _, squared_distance, rounding) = failure
-    if squared_distance < -STORAGE * rounding:
+    if failure.hulls.refute_kernel:
         raise ValueError(
             "C=inf needs a positive semidefinite kernel, and on these rows this one is not: it "
             f"gives a squared distance of {squared_distance:.3g}. Use a finite C."
@@ -88,9 +87,9 @@ def witness_of(
 
 
 def _weighted_rows(rows: Indices, beta: Floats) -> tuple[Indices, Floats]:
-    """The rows that have a coefficient, with those of each sign scaled to sum to 1."""
+    """The rows whose coefficient is more than rounding, with each sign scaled to sum to 1."""
     totals = np.bincount(rows, beta)
-    used = totals.nonzero()[0]
+    used = (np.abs(totals) > RESOLUTION * np.abs(totals).max()).nonzero()[0]
     totals = totals[used]
     return used, totals / np.where(totals > 0, totals.clip(min=0).sum(), -totals.clip(max=0).sum())
 
@@ -121,7 +120,6 @@ def _from_features(found: Witness, problem: Problem, X: Matrix, index: Indices) 
     reached, blur = beta @ system, CAUTION * RESOLUTION * np.abs(beta).sum()
     if reached[-1] <= blur or np.abs(reached[:-1]).max() > blur:
         return _measured(found._replace(decided=False), X)
-    beta[np.abs(beta) < blur / len(beta)] = 0.0  # weights that are only rounding
     return _measured(Witness(*_weighted_rows(rows, beta), 0.0, True), X)
 
 
