@@ -50,6 +50,11 @@ class Kernel:
         return self.kind == RBF or (self.kind == LINEAR and self.balanced)
 
     @property
+    def is_semidefinite(self) -> bool:
+        """Whether beta.K.beta >= 0 on any data, for coefficients that sum to zero."""
+        return self.kind != SIGMOID and (self.kind != POLY or self.coef0 >= 0 or self.degree < 2)
+
+    @property
     def scale(self) -> float:
         if self.kind == RBF:
             return 2 * self.gamma * math.log2(math.e)

@@ -85,6 +85,7 @@ class Driver:
 
     def _solve_exactly(self, state: RowState) -> Measures:
         tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
+        self._checkpoint = 0.0
         if self._unbounded and state.hulls().loses_to_zero:  # a guess, or float32, went astray
             state.restart()
         while True:
@@ -103,8 +104,8 @@ class Driver:
 
     def _take_stock(self, state: RowState) -> float:
         """Stop at a witness, or else set the next checkpoint. Return the spread to aim for."""
-        self._stopped |= state.hulls().meet(self._control.tol * state.problem.form.unit)
-        self._checkpoint, self._unwinding = GROWTH * state.largest(), False
+        self._stopped |= state.hulls().rule_out(self._control.tol * state.problem.form.unit)
+        self._checkpoint, self._unwinding = max(self._checkpoint, GROWTH * state.largest()), False
         # With no bounds to limit them, steps that chase rounding errors do harm.
         return max(TINY, AIM * state.measure().floor)
 
@@ -159,6 +160,8 @@ class Driver:
         moved = self._finish(state, state.select(size, survey.free), goal, budget)
         self.steps = min(self.steps + moved, self._control.max_steps)  # so that the limit holds
         self._stopped |= self.steps == self._control.max_steps
+        if not moved:
+            state.survey()  # a block comes next, and `select` has used up the ranking
         return moved
 
     def _block(self, state: RowState, survey: Survey, target: float, pace: Pace) -> int:

@@ -20,7 +20,8 @@ import numpy as np
 from widemargin.runtime.arrays import RESOLUTION, Floats
 from widemargin.solvers.problem import BETA, ERROR, GRADIENT, HIGH, LINEAR, LOW
 
-STORAGE = 1e9  # times float64's rounding: what a kernel once held in float32 can be off by
+CAUTION = 4  # times the rounding of a sum, to cover that of the kernel values in it
+STORAGE = 1e9  # times the same: what a kernel once held in float32 can be off by
 
 
 class Hulls(NamedTuple):
@@ -32,18 +33,17 @@ class Hulls(NamedTuple):
     rounding: float  # in the squared distance
 
     def meet(self, tolerance: float) -> bool:
-        """Whether they coincide in float64, though their scores must differ by over `tolerance`.
+        """Whether they coincide in float64, though their scores must differ by over `tolerance`."""
+        return self.squared_distance <= self.rounding and self.gain > tolerance
 
-        A negative distance ends the search too, since the objective then has no maximum.
-        """
-        return self.refute_kernel or (
-            self.squared_distance <= self.rounding and self.gain > tolerance
-        )
+    def refute_kernel(self, tolerance: float) -> bool:
+        """Whether they show that K is not positive semidefinite. A witness gets more leeway."""
+        leeway = STORAGE if self.meet(tolerance) else CAUTION
+        return self.squared_distance < -leeway * self.rounding
 
-    @property
-    def refute_kernel(self) -> bool:
-        """Whether they show that K is not positive semidefinite."""
-        return self.squared_distance < -STORAGE * self.rounding
+    def rule_out(self, tolerance: float) -> bool:
+        """Whether they show that the objective has no maximum."""
+        return self.meet(tolerance) or self.refute_kernel(tolerance)
 
     @property
     def loses_to_zero(self) -> bool:

@@ -34,7 +34,7 @@ def probe(problem: Problem, exact: Operator, control: Control) -> bool:
         part = problem._replace(ids=ids[positions], table=table.take(positions, axis=1))
         _solve(part, exact, control)
         hulls = hulls_of(part.table, form.copies)
-        if hulls.meet(tolerance):
+        if hulls.rule_out(tolerance):
             table[BETA] = 0.0
             table[BETA, positions] = part.table[BETA]
             return True

@@ -64,7 +64,7 @@ def train(
     centre = _solve(kernel, X, rows, solution, control)
     if solution.failures:
         first = min(solution.failures, key=lambda failure: failure.pair)
-        raise HullsMeet(witness_of(first, kernel, X, rows))
+        raise HullsMeet(witness_of(first, kernel, X, rows, control.tol))
 
     if rows.is_hard:
         tube = solution.coefficients if class_count == 1 else None

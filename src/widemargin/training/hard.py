@@ -30,7 +30,7 @@ def failure_of(
     blur = 4 * RESOLUTION * np.abs(problem.table[LINEAR]).max()  # the targets' own
     if measures.violation + measures.floor < max(tolerance, hulls.gain / 2, blur):
         return None
-    if hulls.meet(tolerance) or (hulls.gain > 0 and not cut_short):
+    if hulls.rule_out(tolerance) or (hulls.gain > 0 and not cut_short):
         return Failure(pair, problem, hulls)
     return None
 

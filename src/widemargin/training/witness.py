@@ -14,12 +14,11 @@ from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
-from widemargin.solvers.hulls import Hulls
+from widemargin.solvers.hulls import CAUTION, Hulls
 from widemargin.solvers.problem import BETA, HIGH, LINEAR, Problem
 from widemargin.training.hard import Failure
 from widemargin.training.rows import DistinctRows
 
-CAUTION = 4  # times the rounding of a sum, to cover that of the kernel values in it
 MOST_NUMBERS, SPARE_ROWS = 400_000, 200  # for the linear kernel's second look
 
 
@@ -63,15 +62,17 @@ def conflict(X: Matrix, rows: DistinctRows, formulate: Formulation) -> Failure |
 
 
 def witness_of(
-    failure: Failure, kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows
+    failure: Failure, kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows, tol: float
 ) -> Witness:
-    _, problem, (_, _, squared_distance, rounding) = failure
-    if failure.hulls.refute_kernel:
-        raise ValueError(
-            "C=inf needs a positive semidefinite kernel, and on these rows this one is not: it "
-            f"gives a squared distance of {squared_distance:.3g}. Use a finite C."
-        )
+    _, problem, hulls = failure
+    _, _, squared_distance, rounding = hulls
     bound = math.sqrt(abs(squared_distance) + CAUTION * rounding)
+    has_no_features = isinstance(kernel, Kernel) and not kernel.is_semidefinite
+    if hulls.refute_kernel(tol * problem.form.unit) or (has_no_features and bound > 0):
+        raise ValueError(
+            "C=inf needs a positive semidefinite kernel. This one is not, and on these rows the "
+            "coefficients grow without end. Use a finite C."
+        )
     found = Witness(
         *_weighted_rows(rows.index[problem.ids], problem.table[BETA]),
         bound,
