@@ -5,6 +5,7 @@ from widemargin.estimators.inputs import FeatureMap
 from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
+from widemargin.estimators.separability import NotSeparableError
 from widemargin.solvers.certificate import Certificate
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "FeatureMap",
     "LinearSVC",
     "LinearSVR",
+    "NotSeparableError",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
