@@ -102,7 +102,7 @@ class _LinearEstimator(Estimator):
     def _fit_status(self, control: Control) -> int:
         """It warns unless the gap is within `tol`."""
         gap, floor = self.certificate_.kkt_violation, self.certificate_.floor
-        if gap <= self.tol:
+        if max(gap, floor) <= self.tol:
             return 0
         found = f"The relative duality gap is {gap:.3g}, against tol={self.tol}."
         if control.timed_out:

@@ -49,13 +49,12 @@ class JointProblem(NamedTuple):
 
 
 def judge(problem: JointProblem, aim: float, theta: Floats, beta: Floats) -> Verdict:
-    loss, gap, _ = problem.gaps(problem.residuals(theta), beta)
-    theta = theta.reshape(problem.class_count, -1)
-    theta, pull = (
-        flat.reshape(problem.class_count, -1) for flat in (theta - theta.mean(axis=0), problem.pull(beta))
-    )
-    steepness = 2 * float(problem.prices[beta.any(axis=1)].sum())
-    fit = Fit(theta, beta.copy(), pull, loss, gap, float(np.abs(beta).sum()), steepness, 1.0)
+    residuals, own = problem.residuals(theta), (np.arange(len(beta)), problem.labels)
+    loss, gap, _ = problem.gaps(residuals, beta)
+    own_residuals, residuals[own] = residuals[own], np.inf
+    corners = own_residuals - residuals.min(axis=1)
+    theta, pull = (flat.reshape(problem.class_count, -1) for flat in (theta, problem.pull(beta)))
+    fit = Fit(theta - theta.mean(axis=0), beta.copy(), pull, loss, gap, corners, problem.prices, 1.0)
     return verdict_on(fit, problem.design, problem.ridge, False, aim)
 
 

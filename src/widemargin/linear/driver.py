@@ -62,8 +62,8 @@ def solve(
                 if excess <= 1:
                     return best, steps
                 setbacks, record = (setbacks + 1) * (excess > record / 2), min(record, excess)
-                wanted = min(wanted, abs(method.estimate)) * max(0.7 / excess, 0.03)
-                wanted = max(wanted, min(goal, least))
+                if method.estimate <= wanted:
+                    wanted = max(method.estimate * max(0.7 / excess, 0.03), min(goal, least))
                 method.resume()
         if stopped:
             break

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.linear.design import Design
-from widemargin.linear.driver import Verdict
+from widemargin.linear.driver import Judge, Verdict
 from widemargin.linear.passes import inner
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, total_gaps
 from widemargin.runtime.arrays import RESOLUTION, Floats
 from widemargin.solvers.certificate import Measures
+
+HEADROOM = 1e-10
 
 
 class Fit(NamedTuple):
@@ -25,8 +27,8 @@ class Fit(NamedTuple):
     pull: Floats
     loss: float
     gap: float  # the losses' part
-    mass: float  # sum(|beta|)
-    steepness: float  # how much the losses can grow if every score moves by a small unit
+    corners: Floats  # each row's distance from the corner of its loss
+    prices: Floats  # and the slope that it gains there
     largest_target: float
 
 
@@ -43,13 +45,25 @@ def judge(problem: LinearProblem, l1: bool, aim: float, theta: Floats, beta: Flo
         shrink = 1 / max(1.0, np.abs(ridge * pull).max())
         beta, pull = shrink * beta, shrink * pull
     loss, gap, _ = total_gaps(losses, residuals, beta)
-    steepness = mass = float(np.abs(beta).sum())
-    if has_corners:
-        steepness = inner(losses[HIGH] - losses[LOW], (beta != 0).astype(np.float64))
-    fit = Fit(
-        theta[None], beta, pull[None], loss, gap, mass, steepness, np.abs(losses[TARGET]).max()
-    )
+    prices = losses[HIGH] - losses[LOW] if has_corners else np.empty(0)
+    corners, largest_target = residuals[: len(prices)], np.abs(losses[TARGET]).max()
+    fit = Fit(theta[None], beta, pull[None], loss, gap, corners, prices, largest_target)
     return verdict_on(fit, design, ridge, l1, aim)._replace(theta=theta)
+
+
+def with_headroom(judge: Judge, theta: Floats, beta: Floats) -> Verdict:
+    """Where classes are separable and C is huge, it prices even the rounding of rows on the margin.
+
+    A slightly longer theta clears them.
+    """
+    verdict = judge(theta, beta)
+    doubt = max(verdict.measures.floor, verdict.measures.violation)
+    if verdict.measures.floor < max(100 * HEADROOM, doubt / 100):
+        return verdict
+    longer = judge((1 + HEADROOM) * theta, beta)
+    if max(longer.measures.floor, longer.measures.violation) < min(doubt, 1.0) / 2:
+        return longer._replace(excess=min(longer.excess, verdict.excess))
+    return verdict
 
 
 def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) -> Verdict:
@@ -61,7 +75,8 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
         fit.pull[:, :width].ravel(),
         np.sqrt(mean_squares),
     )
-    pull_noise = RESOLUTION * fit.mass * sizes[:width]
+    mass = float(np.abs(fit.beta).sum())
+    pull_noise = RESOLUTION * mass * sizes[:width]
     if l1:
         penalty = float(np.abs(w).sum())
         gap, noise = penalty - inner(w, pull), penalty * pull_noise.max(initial=0)
@@ -72,10 +87,11 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
     if not ridge[-1]:
         largest_score = (primal if l1 else math.sqrt(2 * primal)) * math.sqrt(norms.max())
         reach = len(fit.theta) * (2 * largest_score + fit.largest_target)
-        imbalance = (np.abs(fit.pull[:, -1]) / sizes[-1] - RESOLUTION * fit.mass).clip(0)
+        imbalance = (np.abs(fit.pull[:, -1]) / sizes[-1] - RESOLUTION * mass).clip(0)
         gap += float((imbalance * (reach + np.abs(fit.theta[:, -1]) * sizes[-1])).sum())
     typical_score = float((np.abs(fit.theta) * sizes).sum(axis=1).max())
-    noise += RESOLUTION * (fit.largest_target + typical_score) * fit.steepness
+    score_noise = RESOLUTION * (fit.largest_target + typical_score)
+    noise += score_noise * (mass + fit.prices[np.abs(fit.corners) <= score_noise].sum())
     gap = min(max(gap, 0.0), primal)  # zero is a lower bound too
     share, floor = (gap / primal, noise / primal) if primal else (0.0, 0.0)
     measures = Measures(0.0, share, share, floor, gap, 1.0, primal - gap, 0.0)

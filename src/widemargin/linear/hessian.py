@@ -13,6 +13,7 @@ from widemargin.solvers.control import Control
 
 WIDEST = 2048  # columns; the matrix and its factor then take 70 MB
 MOST_ITERATIONS, MENDING = 500, 30
+PROP = 1e-6
 CANCELLED = 1e-7  # an entry that updates have brought down to this share has too few digits
 Map = Callable[[Floats], Floats]
 
@@ -32,7 +33,7 @@ class Hessian:
         """`typical` is the curvature that a row would have, in case none has any."""
         design = self._design
         factor = self.factor(curvatures, typical) if design.width <= WIDEST else None
-        if factor and factor.is_exact:
+        if factor and (factor.is_exact or not self._ridge.any()):
             return factor.solve(vector)
         curved = curvatures.nonzero()[0]
         rows, weights = self._rows[curved], curvatures[curved]
@@ -71,8 +72,8 @@ def factoring_work(width: int) -> float:
 
 
 def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:
-    """The ridge, raised where a column would have no curvature at all."""
-    return np.where(ridge + diagonal > 0, ridge, of_one_row + (of_one_row == 0))
+    """The ridge, raised where a column has no curvature, so that its step is long but finite."""
+    return np.where(ridge + diagonal > 0, ridge, PROP * of_one_row + (of_one_row == 0))
 
 
 def conjugate_gradients(

@@ -69,6 +69,7 @@ class Newton:
         self._losses, self._ridge, self._totals, self._pointwise = losses, ridge, totals, pointwise
         self.theta, self.estimate, self.stalled = np.zeros(len(ridge)), math.inf, False
         self._rounds, self._steps, self._last_estimate = 0, 0, 0.0
+        self._first_estimate = 0.0
         self._round_is_over, self._accuracy = False, 0.1
         if guess is not None:  # as a direction, a bad guess can do no harm
             self._follow(guess, self._gradient())
@@ -91,10 +92,13 @@ class Newton:
         loss, gap, violation = self._losses.gaps()
         primal = loss + inner(self._ridge * self.theta, self.theta) / 2 + 1e-300
         self.estimate = violation if self._pointwise else gap / primal
+        self._first_estimate = max(self._first_estimate, self.estimate)
         close = self.estimate <= goal
         self._round_is_over = not close and (settled or gain < ROUND_ENOUGH * self._losses.drift())
         self._accuracy = 1e-3 if settled else 0.1
         self.stalled = self._rounds >= MOST_ROUNDS
+        if settled and 0 < self._last_estimate <= 1.2 * self.estimate < 0.01 * self._first_estimate:
+            return True  # rounding may be all that is left
         if not close or settled or self._pointwise or not self._ridge.any():
             return close and settled
         gradient = self._gradient()

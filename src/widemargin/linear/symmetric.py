@@ -16,8 +16,8 @@ from widemargin.runtime.simd import lanes, load, new_lines, store
 
 DEPTH = 64  # outer products at a time
 BAND = 8 * STRIP  # rows of a factor at a time
-# A pivot below the first share of its diagonal entry is lost in rounding, and becomes the second.
-LOST_PIVOT, STAND_IN = 1e-13, 1e-11
+LOST_PIVOT = 1e-13  # of its diagonal entry: less than this is rounding
+LIFTS = 0.0, 1e-12, 1e-9, 1e-6, 1e-3, 1.0
 _MINUS_ONES = -np.ones(BAND)
 
 
@@ -42,11 +42,14 @@ def add_outer_products(lines: Reals, weights: Floats, first: int, end: int, matr
 
 
 class Factor:
-    """Solves with `matrix` plus a diagonal. Where that is singular, its pivots are raised."""
+    """Solves with `matrix` plus a diagonal. If that is singular in float64, it lifts the diagonal."""
 
     def __init__(self, matrix: Reals, added: Floats) -> None:
         self._factor = zero_lines(1, len(added), len(added))[0]
-        self.is_exact = _factorise(matrix, added, _MINUS_ONES, self._factor)
+        for lift in LIFTS:
+            if _factorise(matrix, added, lift, _MINUS_ONES, self._factor):
+                break
+        self.is_exact = lift == 0
 
     def solve(self, vector: Floats) -> Floats:
         solution = vector.copy()
@@ -55,25 +58,26 @@ class Factor:
 
 
 @compiled
-def _factorise(matrix: Reals, added: Floats, minus_ones: Floats, factor: Floats) -> bool:
-    size, is_exact = len(added), True
+def _factorise(matrix: Reals, added: Floats, lift: float, minus_ones: Floats, factor: Floats) -> bool:
+    size = len(added)
     for i in range(size):
-        add_multiple(factor[i, i:size], 1.0, matrix[i, i:])
-        factor[i, i] += added[i]
+        line, source = factor[i, i:size], matrix[i, i:]
+        for j in range(len(line)):
+            line[j] = source[j]
+        line[0] = (1 + lift) * (line[0] + added[i])
     for first in range(0, size, BAND):
         end = min(first + BAND, size)
         for i in range(first, end):
             line = factor[i, i:size]
             for k in range(first, i):
                 add_multiple(line, -factor[k, i], factor[k, i:])
-            diagonal = abs(matrix[i, i]) + added[i]
-            if not line[0] > LOST_PIVOT * diagonal:
-                line[0], is_exact = STAND_IN * diagonal, False
+            if not line[0] > LOST_PIVOT * (matrix[i, i] + added[i]):
+                return False
             scale = 1 / math.sqrt(line[0])
             for j in range(len(line)):
                 line[j] *= scale
         add_outer_products(factor[first:], minus_ones[: end - first], end, size, factor)
-    return is_exact
+    return True
 
 
 @compiled

@@ -116,7 +116,7 @@ class Trainer:
         starts = [self._start(label) for label in present] if len(class_weights) > 2 else [None]
         guess = None if starts[0] is None else np.concatenate(starts)
         methods = plan.joint_methods(problem, guess, self._control)
-        judge = partial(crammer_singer.judge, problem, self._aim)
+        judge = partial(gaps.with_headroom, partial(crammer_singer.judge, problem, self._aim))
         model = self._model([solve(methods, judge, self._aim, EXACT, self._control, "")])
         if len(class_weights) == 2:
             return model._replace(
@@ -138,7 +138,7 @@ class Trainer:
         else:
             unit = float(np.abs(losses[TARGET]).mean()) or 1.0
             methods = plan.l2_methods(problem, guess, None, unit, False, self._control)
-        judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
+        judge = partial(gaps.with_headroom, partial(gaps.judge, problem, self._objective.l1, self._aim))
         return solve(methods, judge, self._aim, EXACT, self._control, name)
 
     def _start(self, output: int, middle: float = 0.0) -> Floats | None:
