@@ -97,7 +97,7 @@ def pivot(
         if outcome == LEAPT or (outcome == STUCK and moving > count):
             return True
         progress[COUNT] += joins
-        _drop_bounded(table, basis)
+        drop_bounded(table, basis)
     return False
 
 
@@ -274,7 +274,7 @@ def _resolvable(
 
 
 @helper
-def _drop_bounded(table: Floats, basis: Basis) -> None:
+def drop_bounded(table: Floats, basis: Basis) -> None:
     factor, members, progress, _ = basis
     for k in range(progress[COUNT] - 1, -1, -1):
         if not table[LOW, members[k]] < table[BETA, members[k]] < table[HIGH, members[k]]:
