@@ -21,6 +21,7 @@ from widemargin.estimators.separability import not_separable
 from widemargin.estimators.status import fit_status
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import KINDS, Kernel
+from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.runtime.arrays import Floats, read_only
 from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
@@ -73,11 +74,7 @@ class KernelEstimator(Estimator):
             data = reader.data(rows)
             kernel = reader.kernel(self, data, weights)
             del weights  # with millions of rows, each such array counts
-            solve = partial(train, kernel, data, examples, self._guess(examples), control)
-            try:
-                model = self._solve(solve, examples)
-            except HullsMeet as evidence:
-                raise not_separable(self, examples, *evidence.args) from None
+            model = self._train(kernel, data, examples, control)
 
             self._reader, self._scorer = reader, model.scorer
             self._is_sparse = reader.is_matrix and sparse.issparse(X)
@@ -91,8 +88,19 @@ class KernelEstimator(Estimator):
                 self.support_vectors_ = self._as_in_fit(
                     kept if data is rows else rows[model.support]
                 )
-            self.fit_status_ = fit_status(self, model, examples, control)
+            self.fit_status_ = self._status(model, examples, control)
         return self
+
+    def _train(
+        self, kernel: Kernel | SuppliedKernel, data: Any, examples: Examples, control: Control
+    ) -> Model:
+        solve = partial(train, kernel, data, examples, self._guess(examples), control)
+        try:
+            return self._solve(solve, examples)
+        except HullsMeet as evidence:
+            raise not_separable(self, examples, *evidence.args) from None
+
+    _status = fit_status
 
     def _publish(self, model: Model) -> None:
         expansion = model.scorer.expansion

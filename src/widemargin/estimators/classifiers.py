@@ -26,7 +26,7 @@ from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
 
-class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
+class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **KernelEstimator._parameter_constraints,
         "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],  # scikit-learn's default
@@ -73,6 +73,15 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         labels: NDArray[Any] = self.classes_.take(winners)
         return labels
 
+    def _examples(self, y: Any, weights: Floats) -> Examples:
+        examples = self._weighted_classes(y, weights, float(self.C))
+        if np.count_nonzero(np.bincount(examples.labels, examples.penalties)) < 2:
+            raise ValueError(
+                "Invalid input - all samples with positive weights belong to the same class. "
+                "A row's weight is the product of C, sample_weight and class_weight."
+            )
+        return examples
+
     def _weighted_classes(self, y: Any, weights: Floats, C: float) -> Examples:
         self.classes_, labels = validation.class_labels(self, y, len(weights))
         self.class_weight_ = validation.class_weights(
@@ -83,7 +92,7 @@ class _Classifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
 
 @documented
-class SVC(_Classifier):
+class SVC(KernelClassifier):
     """Support vector classifier, with a certificate of optimality.
 
     Parameters
@@ -117,7 +126,7 @@ class SVC(_Classifier):
     """
 
     _parameter_constraints: ClassVar = {
-        **_Classifier._parameter_constraints,
+        **KernelClassifier._parameter_constraints,
         "C": [POSITIVE_OR_INFINITE],
     }
     _remedy = "use a smaller C"
@@ -146,21 +155,12 @@ class SVC(_Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _examples(self, y: Any, weights: Floats) -> Examples:
-        examples = self._weighted_classes(y, weights, float(self.C))
-        if np.count_nonzero(np.bincount(examples.labels, examples.penalties)) < 2:
-            raise ValueError(
-                "Invalid input - all samples with positive weights belong to the same class. "
-                "A row's weight is the product of C, sample_weight and class_weight."
-            )
-        return examples
-
     def _solve(self, solve: Solve, examples: Examples) -> Model:
         return solve(formulations.classification)
 
 
 @documented
-class NuSVC(_Classifier):
+class NuSVC(KernelClassifier):
     """Support vector classifier whose ``nu`` sets the share of support vectors.
 
     Parameters
@@ -184,7 +184,7 @@ class NuSVC(_Classifier):
     array([1])
     """
 
-    _parameter_constraints: ClassVar = {**_Classifier._parameter_constraints, "nu": [FRACTION]}
+    _parameter_constraints: ClassVar = {**KernelClassifier._parameter_constraints, "nu": [FRACTION]}
     _remedy = "increase nu"
 
     def __init__(

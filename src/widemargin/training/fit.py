@@ -8,6 +8,7 @@ import numpy as np
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import LINEAR, Kernel
 from widemargin.kernels.factory import operators_for, training_evaluators
+from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import check_room_for_normals, linear_normals
@@ -47,21 +48,14 @@ def train(
     control: Control,
     formulate: Formulation,
 ) -> Model:
-    class_count, is_linear = (
-        examples.class_count,
-        isinstance(kernel, Kernel) and kernel.kind == LINEAR,
-    )
-    if is_linear:
-        check_room_for_normals(X, class_count)
-    rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
-    classes = f", {class_count} classes" if class_count > 1 else ""
-    control.report(f"{len(rows.index):,} distinct rows{classes}")
+    class_count, rows = examples.class_count, distinct_rows(kernel, X, examples, control)
     # Pairs favour their first class, but with two classes the second is the positive one.
     sign = -1.0 if class_count == 2 else 1.0
     solution = Solution(rows, formulate, sign * rows.merged(*guess) if guess else None, control)
     if rows.is_hard and isinstance(kernel, Kernel) and (found := conflict(X, rows, formulate)):
         solution.failures.append(found)
-    centre = _solve(kernel, X, rows, solution, control)
+    # The caches end here, before support vectors are copied.
+    centre = solve_pairs(kernel, X, rows, solution, control)[1]
     if solution.failures:
         first = min(solution.failures, key=lambda failure: failure.pair)
         raise HullsMeet(witness_of(first, kernel, X, rows, control.tol))
@@ -82,13 +76,7 @@ def train(
         )
     coefficients *= sign
     counts = np.bincount(labels, minlength=class_count)
-    intercepts, normals = sign * measures.intercept + 0.0, None
-
-    vectors = X[support] if isinstance(kernel, Kernel) else kernel.take(X, support)
-    if is_linear:
-        normals, shifts = linear_normals(vectors, counts, coefficients, centre)
-        intercepts -= shifts
-    scorer = Scorer(Expansion(kernel, vectors, counts, coefficients, intercepts, normals))
+    scorer = scorer_for(kernel, X, support, counts, coefficients, sign * measures.intercept, centre)
     # Supplied kernels are searched in float64, so their measures need no second look.
     norms = partial(scorer.squared_norms, control.team.n_jobs)
     certificate = Certificate(measures, control.tol, norms if isinstance(kernel, Kernel) else None)
@@ -99,14 +87,26 @@ def train(
     return Model(scorer, support, solution.steps, certificate, undecided)
 
 
-def _solve(
+def distinct_rows(
+    kernel: Kernel | SuppliedKernel, X: Any, examples: Examples, control: Control
+) -> DistinctRows:
+    class_count = examples.class_count
+    if _is_linear(kernel):
+        check_room_for_normals(X, class_count)
+    rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
+    classes = f", {class_count} classes" if class_count > 1 else ""
+    control.report(f"{len(rows.index):,} distinct rows{classes}")
+    return rows
+
+
+def solve_pairs(
     kernel: Kernel | SuppliedKernel,
     X: Any,
     rows: DistinctRows,
     solution: Solution,
     control: Control,
-) -> Any:
-    """Returns the centre of the points. The caches end here, before support vectors are copied."""
+) -> tuple[Operators, Any]:
+    """Returns the operators, and the centre from which they see the points."""
     most_variables = len(rows.index) * (1 if rows.targets is None else 2)
     searching = min(most_variables, 2 * solution.sizes.max()) > SMALL
     # Without bounds, it is the driver that keeps beta within each precision's range.
@@ -114,4 +114,26 @@ def _solve(
     exact, rough, centre = training_evaluators(kernel, X, rows.index, bounds, searching)
     operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
     solution.solve(operators, MODEST if exact.prefers_whole else SMALL)
-    return centre
+    return operators, centre
+
+
+def scorer_for(
+    kernel: Kernel | SuppliedKernel,
+    X: Any,
+    support: Indices,
+    counts: Indices,
+    coefficients: Floats,
+    intercepts: Floats,
+    centre: Any,
+) -> Scorer:
+    """For a model whose intercepts are as seen from the `centre`."""
+    vectors = X[support] if isinstance(kernel, Kernel) else kernel.take(X, support)
+    intercepts, normals = intercepts + 0.0, None
+    if _is_linear(kernel):
+        normals, shifts = linear_normals(vectors, counts, coefficients, centre)
+        intercepts -= shifts
+    return Scorer(Expansion(kernel, vectors, counts, coefficients, intercepts, normals))
+
+
+def _is_linear(kernel: Kernel | SuppliedKernel) -> bool:
+    return isinstance(kernel, Kernel) and kernel.kind == LINEAR
