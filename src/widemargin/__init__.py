@@ -5,6 +5,7 @@ from widemargin.estimators.inputs import FeatureMap
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.estimators.separability import NotSeparableError
+from widemargin.estimators.zero_one import ZeroOneSVC
 from widemargin.solvers.certificate import Certificate
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "ZeroOneSVC",
 ]
