@@ -1,13 +1,10 @@
 """The soft margin that counts its violations."""
 
-import math
 import warnings
-from numbers import Real
 from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval
 
 from widemargin.estimators.base import Gamma, KernelChoice
 from widemargin.estimators.classifiers import KernelClassifier
@@ -39,8 +36,7 @@ class ZeroOneSVC(KernelClassifier):
         As in ``SVC``, except for the default.
     effort : float, default=1.0
         The work to spend on the search and the proof, as a multiple of the default, which takes a
-        few seconds. Work is counted and not timed, so fits are repeatable. With ``np.inf`` the
-        search goes on until it has a proof, or until ``max_time``.
+        few seconds. Work is counted and not timed, so fits are repeatable. A proof ends it early.
     degree, gamma, coef0, cache_size, class_weight, decision_function_shape, break_ties
         As in ``SVC``.
     verbose, n_jobs, max_time
@@ -82,7 +78,7 @@ class ZeroOneSVC(KernelClassifier):
             if name not in _FIXED
         },
         "C": [POSITIVE],
-        "effort": [Interval(Real, 0, math.inf, closed="right")],
+        "effort": [POSITIVE],
     }
     tol, max_iter, shrinking, warm_start, probability = _FIXED.values()
 

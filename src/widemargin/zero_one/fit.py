@@ -20,7 +20,7 @@ from widemargin.training.rows import DistinctRows, Examples
 from widemargin.zero_one.audit import audit, margins_of
 from widemargin.zero_one.certificate import ZeroOneCertificate
 from widemargin.zero_one.proof import is_semidefinite, telling_rows
-from widemargin.zero_one.search import Search
+from widemargin.zero_one.search import Search, limited
 from widemargin.zero_one.stages import improve
 
 
@@ -55,8 +55,10 @@ class _Pairs:
         effort: float,
     ) -> None:
         self._kernel, self._rows, self._control, self._effort = kernel, rows, control, effort
-        hinge = Solution(rows, classification, None, control)
-        operators, self._centre = solve_pairs(kernel, X, rows, hinge, control)
+        # Scoring the hinge model twice more, to compare and to publish it, can take as long again.
+        with limited(control, max_time=control.max_time / 2) as hasty:
+            hinge = Solution(rows, classification, None, hasty)
+            operators, self._centre = solve_pairs(kernel, X, rows, hinge, hasty)
         self._layout, self.steps = pairs_of(len(hinge.sizes)), hinge.steps
         self._labels = np.arange(len(hinge.sizes)).repeat(hinge.sizes)
         self._coefficients, self._intercepts = hinge.coefficients, hinge.measures.intercept
@@ -96,7 +98,7 @@ class _Pairs:
         y, places = np.repeat([1.0, -1.0], sizes), (self._layout.slots[pair].repeat(sizes), ids)
         members = Members(ids, y, self._rows.penalties[ids], np.array([0, len(ids)]))
         name = f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
-        search = Search(members, operators, self._control, name)
+        search = Search(members, operators, self._control, name, int(self.steps[pair]))
         if not self._has_bounds(search):
             search.bound = -math.inf
         hinge = self._coefficients[places], self._intercepts[pair]
@@ -104,8 +106,7 @@ class _Pairs:
         best = search.best
         self._coefficients[places], self._intercepts[pair] = best.beta, best.intercept
         self._kept[places], self.floors[pair] = ~best.given_up, best.floor
-        self.bounds[pair] = search.bound
-        self.steps[pair] += search.steps
+        self.bounds[pair], self.steps[pair] = search.bound, search.steps
 
     def _has_bounds(self, search: Search) -> bool:
         """Whether the kernel is positive semidefinite. A supplied one is tested on one block."""

@@ -1,5 +1,7 @@
 """Lower bounds by branch and bound. Leaving rows out lowers the optimum, so any part gives one."""
 
+import math
+
 import numpy as np
 
 from widemargin.runtime.arrays import EPSILON, Indices, Reals
@@ -8,11 +10,18 @@ from widemargin.solvers.subsets.margin import KERNEL_ROUNDING, SLACK
 from widemargin.zero_one.blocks import LARGEST, Part
 from widemargin.zero_one.search import Search
 
+# A proof is not tried while the bound leaves both this share of the objective, and this many of the
+# rows given up, unexplained. The work grows exponentially with the rows.
+HOPELESS_SHARE, HOPELESS_ROWS = 0.4, 15
+
 
 def is_in_reach(search: Search) -> bool:
-    """Whether one block can hold all that decides the optimum."""
-    best = search.best
-    return int(np.count_nonzero(best.given_up | (best.beta != 0))) <= LARGEST
+    """Whether the bound is near, and one block can hold the rows that decide the optimum."""
+    if math.isinf(search.bound):
+        return False
+    best, unexplained = search.best, 1 - search.bound / search.best.objective
+    is_far = unexplained > HOPELESS_SHARE and unexplained * best.given_up.sum() > HOPELESS_ROWS
+    return not is_far and int(np.count_nonzero(best.given_up | (best.beta != 0))) <= LARGEST
 
 
 def prove(search: Search, target: float) -> bool:
@@ -35,12 +44,12 @@ def prove(search: Search, target: float) -> bool:
 def raise_bound(search: Search, step: float) -> float:
     """Prove higher and higher targets while the work lasts. Return the step to try next."""
     while not search.is_proved:
-        target = search.bound + min(step, (search.best.objective - search.bound) / 2)
-        if not prove(search, target):
-            return (target - search.bound) / 2
-        if search.bound < target - step / 2:  # rounding, or the part's own optimum, holds it back
+        before, step = search.bound, min(step, (search.best.objective - search.bound) / 2)
+        if not prove(search, before + step):
+            return step / 2
+        if search.bound < before + step / 2:  # rounding, or the part's own optimum, holds it back
             break
-        step *= 1.5
+        step *= 2
     return step
 
 

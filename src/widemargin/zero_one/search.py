@@ -1,6 +1,9 @@
 """One pair of classes: its rows, the best model found for them, and the work left to spend."""
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +16,15 @@ from widemargin.zero_one.certificate import is_proof
 from widemargin.zero_one.thresholds import best_thresholds
 
 RANKING_COST = 8000  # of sorting one row's score and the passes over it, in multiply-adds
+
+
+@contextmanager
+def limited(control: Control, **limits: Any) -> Iterator[Control]:
+    """A copy with other limits. If it runs out of time, so has the fit."""
+    copy = dataclasses.replace(control, **limits)
+    yield copy
+    if copy.timed_out:
+        control.timed_out = True
 
 
 class Candidate(NamedTuple):
@@ -30,12 +42,15 @@ class Candidate(NamedTuple):
 class Search:
     """It starts from the better constant classifier. Work is counted as in `runtime/threads.py`."""
 
-    def __init__(self, members: Members, operators: Operators, control: Control, name: str) -> None:
+    def __init__(
+        self, members: Members, operators: Operators, control: Control, name: str, steps: int
+    ) -> None:
         self.ids, self.y, self.costs, _ = members
         self.operators, self.control, self.name = operators, control, name
         self._rows = operators.exact.rows(self.ids, reuse=False)
-        self.work, self.steps, self.bound = 0.0, 0, 0.0
-        self._limit = 0.0
+        self.steps = steps  # of SMO
+        self.bound = self.work = self._limit = 0.0
+        self.closing_time = 0.0  # seconds: to score one last offer, and then the published model
         favoured = 1.0 if self.costs[self.y > 0].sum() >= self.costs[self.y < 0].sum() else -1.0
         price = float(self.costs[self.y != favoured].sum())
         self.best = Candidate(price, np.zeros(len(self.y)), favoured, favoured * self.y, 0.0)
@@ -58,10 +73,7 @@ class Search:
                 f"lower bound {self.bound:.6g}"
             )
         left = max(self._limit - self.work, 0.0)
-        return 0.0 if left and self.control.out_of_time() else left
-
-    def scoring_work(self, beta: Floats) -> float:
-        return len(beta) * (np.count_nonzero(beta) * self.operators.exact.cost + RANKING_COST)
+        return 0.0 if left and self.control.out_of_time(self.closing_time) else left
 
     def offer(self, beta: Floats, intercept: float | None = None) -> Floats:
         """Consider the best model in the direction of beta. Return each row's w.x.
@@ -69,18 +81,12 @@ class Search:
         An indefinite kernel can make |w|^2 negative, and then there is no best length. Such a
         model is considered as it stands, if its `intercept` is given.
         """
-        support = beta.nonzero()[0]
-        sums, errors = np.zeros((2, 1, len(beta)))
-        if len(support) == 0:
+        if not beta.any():
             return np.zeros(len(beta))
-        self.operators.exact.product(
-            self._rows, self.ids[support], beta[None, support], sums, errors
-        )
-        self.work += self.scoring_work(beta)
-        scores: Floats = sums[0]
+        scores, errors = self._scores(beta)
         # Against rounding, which a short w would otherwise let the scale magnify.
-        signed = self.y * scores - errors[0]
-        squared_norm = float((beta * scores + np.abs(beta) * errors[0]).sum())
+        signed = self.y * scores - errors
+        squared_norm = float((beta * scores + np.abs(beta) * errors).sum())
         if squared_norm > 0:
             objective, u, v = best_thresholds(signed, self.y, self.costs, squared_norm)
             if objective >= self.best.objective:
@@ -92,6 +98,15 @@ class Search:
         else:
             return scores
         if objective < self.best.objective:
-            margins, floor = self.y * (scale * scores + intercept), scale * errors[0, support].max()
+            margins, floor = self.y * (scale * scores + intercept), scale * errors[beta != 0].max()
             self.best = Candidate(objective, scale * beta, intercept, margins, floor)
         return scores
+
+    def _scores(self, beta: Floats) -> tuple[Floats, Floats]:
+        """Each row's w.x in float64, and its rounding."""
+        exact, support, began = self.operators.exact, beta.nonzero()[0], self.control.elapsed
+        sums, errors = np.zeros((2, 1, len(beta)))
+        exact.product(self._rows, self.ids[support], beta[None, support], sums, errors)
+        self.work += len(beta) * (len(support) * exact.cost + RANKING_COST)
+        self.closing_time = 2 * (self.control.elapsed - began)
+        return sums[0], errors[0]
