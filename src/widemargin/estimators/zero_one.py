@@ -1,24 +1,25 @@
 """The soft margin that counts its violations."""
 
 import warnings
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.base import Gamma, KernelChoice
-from widemargin.estimators.classifiers import KernelClassifier
-from widemargin.estimators.common import POSITIVE
+from widemargin.estimators.classifiers import SVC, KernelClassifier
+from widemargin.estimators.common import POSITIVE, Input
 from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.supplied import SuppliedKernel
+from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
 from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 from widemargin.zero_one.certificate import ZeroOneCertificate
 from widemargin.zero_one.fit import train_zero_one
 
-# Parameters of SVC that this estimator lacks. Its search starts from SVC's fit with these values.
-_FIXED = {"tol": 1e-3, "max_iter": -1, "shrinking": True, "warm_start": False, "probability": False}
+_ABSENT = "tol", "max_iter", "shrinking", "warm_start", "probability"  # parameters of SVC
 
 
 class ZeroOneSVC(KernelClassifier):
@@ -75,12 +76,11 @@ class ZeroOneSVC(KernelClassifier):
         **{
             name: allowed
             for name, allowed in KernelClassifier._parameter_constraints.items()
-            if name not in _FIXED
+            if name not in _ABSENT
         },
         "C": [POSITIVE],
         "effort": [POSITIVE],
     }
-    tol, max_iter, shrinking, warm_start, probability = _FIXED.values()
 
     def __init__(
         self,
@@ -101,6 +101,15 @@ class ZeroOneSVC(KernelClassifier):
         max_time: float | None = None,
     ) -> None:
         self._keep(locals())
+
+    def fit(self, X: Input, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of X. Giving up a row of weight k costs k times C."""
+        return self._fit(X, y, sample_weight)
+
+    def _control(self, team: Team) -> Control:
+        """That of the SVC from which the search starts."""
+        hinge = SVC(cache_size=self.cache_size, verbose=self.verbose, max_time=self.max_time)
+        return hinge._control(team)
 
     def _train(
         self, kernel: Kernel | SuppliedKernel, data: Any, examples: Examples, control: Control

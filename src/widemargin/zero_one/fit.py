@@ -55,8 +55,8 @@ class _Pairs:
         effort: float,
     ) -> None:
         self._kernel, self._rows, self._control, self._effort = kernel, rows, control, effort
-        # Scoring the hinge model twice more, to compare and to publish it, can take as long again.
-        with limited(control, max_time=control.max_time / 2) as hasty:
+        # The rest of the time is for the search, and for scoring what it starts from and finds.
+        with limited(control, max_time=control.max_time / 3) as hasty:
             hinge = Solution(rows, classification, None, hasty)
             operators, self._centre = solve_pairs(kernel, X, rows, hinge, hasty)
         self._layout, self.steps = pairs_of(len(hinge.sizes)), hinge.steps

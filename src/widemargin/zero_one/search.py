@@ -73,7 +73,10 @@ class Search:
                 f"lower bound {self.bound:.6g}"
             )
         left = max(self._limit - self.work, 0.0)
-        return 0.0 if left and self.control.out_of_time(self.closing_time) else left
+        return 0.0 if left and self.is_late() else left
+
+    def is_late(self) -> bool:
+        return self.control.out_of_time(self.closing_time)
 
     def offer(self, beta: Floats, intercept: float | None = None) -> Floats:
         """Consider the best model in the direction of beta. Return each row's w.x.

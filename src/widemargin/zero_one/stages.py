@@ -30,7 +30,7 @@ def improve(search: Search, beta: Floats, intercept: float, effort: float, pairs
     budget, random = effort * BUDGET / pairs, np.random.default_rng(0)
     step = min(search.best.objective / 4, 2 * float(search.costs.mean()))
     for number, work in enumerate(_rounds(budget)):
-        if _move_and_prove(search, work, random) or search.control.timed_out:
+        if _move_and_prove(search, work, random) or search.is_late():
             return
         if math.isfinite(search.bound):
             search.grant(BOUND * work)
