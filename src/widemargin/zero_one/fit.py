@@ -102,7 +102,8 @@ class _Pairs:
         if not self._has_bounds(search):
             search.bound = -math.inf
         hinge = self._coefficients[places], self._intercepts[pair]
-        improve(search, *hinge, self._effort, len(self._present))
+        with np.errstate(over="ignore", invalid="ignore"):  # a candidate that overflows loses
+            improve(search, *hinge, self._effort, len(self._present))
         best = search.best
         self._coefficients[places], self._intercepts[pair] = best.beta, best.intercept
         self._kept[places], self.floors[pair] = ~best.given_up, best.floor
