@@ -11,7 +11,6 @@ import numpy as np
 
 from widemargin.runtime.arrays import Floats
 from widemargin.zero_one.annealing import anneal
-from widemargin.zero_one.blocks import LARGEST
 from widemargin.zero_one.proof import is_in_reach, prove, raise_bound
 from widemargin.zero_one.ramps import descend_ramps, solving_work
 from widemargin.zero_one.search import Search
@@ -30,7 +29,8 @@ def improve(search: Search, beta: Floats, intercept: float, effort: float, pairs
     budget, random = effort * BUDGET / pairs, np.random.default_rng(0)
     step = min(search.best.objective / 4, 2 * float(search.costs.mean()))
     for number, work in enumerate(_rounds(budget)):
-        if _move_and_prove(search, work, random) or search.is_late():
+        _move_and_prove(search, work, random)
+        if search.is_proved or search.is_late():
             return
         if math.isfinite(search.bound):
             search.grant(BOUND * work)
@@ -48,12 +48,10 @@ def _rounds(budget: float) -> Iterator[float]:
     yield budget
 
 
-def _move_and_prove(search: Search, work: float, random: np.random.Generator) -> bool:
-    """Return whether the search is over."""
+def _move_and_prove(search: Search, work: float, random: np.random.Generator) -> None:
     is_worth_trying = is_in_reach(search)
     search.grant((MOVES if is_worth_trying else MOVES + PROOF) * work)
     anneal(search, random)
-    search.grant(PROOF * work)
-    is_complete = is_worth_trying and prove(search, math.inf)
-    # A complete search of all the rows can fall short of a proof only by rounding.
-    return search.is_proved or (is_complete and len(search.y) <= LARGEST)
+    if is_worth_trying:
+        search.grant(PROOF * work)
+        prove(search, math.inf)
