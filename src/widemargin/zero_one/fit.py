@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.formulations import Members, classification
-from widemargin.kernels.definitions import POLY, SIGMOID, Kernel
+from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.pairs import pairs_of
@@ -111,7 +111,6 @@ class _Pairs:
 
     def _has_bounds(self, search: Search) -> bool:
         """Whether the kernel is positive semidefinite. A supplied one is tested on one block."""
-        kernel = self._kernel
-        if isinstance(kernel, Kernel):
-            return kernel.kind != SIGMOID and (kernel.kind != POLY or kernel.coef0 >= 0)
+        if isinstance(self._kernel, Kernel):
+            return self._kernel.is_semidefinite
         return is_semidefinite(search.operators.exact.block(search.ids[telling_rows(search)]))
