@@ -6,6 +6,7 @@ from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.estimators.separability import NotSeparableError
+from widemargin.estimators.zero_one import ZeroOneSVC
 from widemargin.solvers.certificate import Certificate
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "ZeroOneSVC",
     "l1_min_c",
 ]
