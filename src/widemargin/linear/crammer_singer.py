@@ -54,7 +54,9 @@ def judge(problem: JointProblem, aim: float, theta: Floats, beta: Floats) -> Ver
     own_residuals, residuals[own] = residuals[own], np.inf
     corners = own_residuals - residuals.min(axis=1)
     theta, pull = (flat.reshape(problem.class_count, -1) for flat in (theta, problem.pull(beta)))
-    fit = Fit(theta - theta.mean(axis=0), beta.copy(), pull, loss, gap, corners, problem.prices, 1.0)
+    fit = Fit(
+        theta - theta.mean(axis=0), beta.copy(), pull, loss, gap, corners, problem.prices, 1.0
+    )
     return verdict_on(fit, problem.design, problem.ridge, False, aim)
 
 

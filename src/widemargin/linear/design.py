@@ -84,19 +84,14 @@ class Design:
 
     @cached_property
     def transposed(self) -> "Design":
-        flipped = self.matrix.T
-        return Design(
-            flipped.copy() if isinstance(flipped, np.ndarray) else flipped.tocsr(), self.team
-        )
+        return Design(_flipped(self.matrix), self.team)
 
-    def with_unit_rows(self, columns: Indices) -> "Design":
-        """Only these columns, and under them a row for each that is 1 there."""
-        kept = self.matrix if len(columns) == self.width else self.matrix[:, columns]
-        if isinstance(kept, np.ndarray):
-            return Design(np.ascontiguousarray(np.vstack([kept, np.eye(len(columns))])), self.team)
-        return Design(
-            sparse.vstack([kept, sparse.eye_array(len(columns), format="csr")], "csr"), self.team
-        )
+    def some_columns(self, columns: Indices) -> "Design":
+        return Design(_flipped(self.transposed.matrix[columns]), self.team)
+
+
+def _flipped(matrix: Matrix) -> Matrix:
+    return matrix.T.copy() if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
 
 
 def _parts(work: float, bytes_each: float) -> int:

@@ -10,7 +10,14 @@ from itertools import combinations
 import numpy as np
 
 from widemargin.linear.crammer_singer import JointProblem, project
-from widemargin.linear.hessian import MENDING, WIDEST, Hessian, conjugate_gradients, propped
+from widemargin.linear.hessian import (
+    MENDING,
+    MOST_ITERATIONS,
+    WIDEST,
+    Hessian,
+    conjugate_gradients,
+    propped,
+)
 from widemargin.linear.problem import Gaps
 from widemargin.linear.symmetric import Factor, zero_lines
 from widemargin.runtime.arrays import Floats, Indices, Mask
@@ -68,7 +75,11 @@ class SmoothedJointLoss:
             np.ascontiguousarray(self._free[curved].T),
             self._slopes[curved] / counts[curved],
         )
-        whole = self._factor(self._problem.rows[curved], free, shares) if len(gradient) <= WIDEST else None
+        whole = (
+            self._factor(self._problem.rows[curved], free, shares)
+            if len(gradient) <= WIDEST
+            else None
+        )
         if whole and whole.is_exact:
             step = whole.solve(-gradient)
         else:
@@ -93,7 +104,13 @@ class SmoothedJointLoss:
         return Factor(matrix, self._propped(matrix.diagonal()[:size]))
 
     def _iterate(
-        self, curved: Indices, free: Mask, shares: Floats, whole: Factor | None, vector: Floats, accuracy: float
+        self,
+        curved: Indices,
+        free: Mask,
+        shares: Floats,
+        whole: Factor | None,
+        vector: Floats,
+        accuracy: float,
     ) -> Floats:
         """Conjugate gradients, preconditioned by each class's own block, or by its diagonal."""
         design, rows, classes = self._problem.design, self._problem.rows[curved], len(free)
@@ -116,7 +133,9 @@ class SmoothedJointLoss:
             return ridge * v + np.concatenate(sums)
 
         if whole:
-            return conjugate_gradients(multiply, whole.solve, vector, 1e-4, self._control, MENDING)
+            return conjugate_gradients(multiply, whole.solve, vector, 1e-4, MENDING, self._control)[
+                0
+            ]
         factors = []
         if classes * design.width**2 <= MOST_FACTORED:
             typical = float(self._slopes.mean())
@@ -131,7 +150,9 @@ class SmoothedJointLoss:
             lines = zip(factors, v.reshape(classes, -1), strict=True)
             return np.concatenate([factor.solve(line) for factor, line in lines])
 
-        return conjugate_gradients(multiply, precondition, vector, accuracy, self._control)
+        return conjugate_gradients(
+            multiply, precondition, vector, accuracy, MOST_ITERATIONS, self._control
+        )[0]
 
     def _propped(self, diagonal: Floats) -> Floats:
         of_one_row = self._slopes.mean() * np.tile(

@@ -1,179 +1,105 @@
 """The l1 penalty: sum(|theta|) in place of sum(theta^2) / 2, wherever the ridge is 1.
 
-The dual then needs |pull| <= 1, and a weight is zero unless its pull is 1 or -1.
+The dual then needs |pull| <= 1, and a weight is zero unless its pull is 1 or -1. Newton's step goes
+to the least of the losses' quadratic model plus the penalty. With a variable for each sign of a
+weight, and one more to take up their sum, that is the program of `solvers/problem.py`. Its
+active-set method solves it exactly, however singular the Hessian is.
 """
 
 import numpy as np
 
-from widemargin.linear.descent import Descent, Sweep
-from widemargin.linear.hessian import factoring_work
+from widemargin.linear.hessian import WIDEST, Gram
 from widemargin.linear.newton import Newton
-from widemargin.linear.passes import Storage, column_of
-from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, hinges
+from widemargin.linear.passes import inner
+from widemargin.linear.problem import LinearProblem
 from widemargin.linear.smoothed import SmoothedLosses
 from widemargin.runtime.arrays import Floats, Indices
-from widemargin.runtime.compiler import compiled, inlined
+from widemargin.runtime.threads import SLICE
+from widemargin.solvers.active_set import new_basis, pivot
 from widemargin.solvers.control import Control
+from widemargin.solvers.pace import PIVOT_COST
+from widemargin.solvers.problem import BETA, LOW, new_table
 
-FEW_COLUMNS = 128
-FIRST_BLUR = 0.1  # of a score
+FEW_COLUMNS = 128  # so few are all kept in the Hessian
+LEAST_NEWCOMERS = 32
 
 
-class L1Newton:
-    """Newton's method on the columns that are likely to be used, which are added to as needed.
+def l1_gap(theta: Floats, pull: Floats, prices: Floats) -> tuple[float, float]:
+    """The penalty, and about its share of the duality gap."""
+    penalty, overshoot = inner(prices, np.abs(theta)), max(np.abs(prices * pull).max() - 1, 0.0)
+    return penalty, abs(penalty - inner(theta, pull)) + 2 * overshoot * (
+        penalty or np.inf if overshoot else 0.0
+    )
 
-    |theta[j]| is a hinge of the row that is 1 in column j, so the penalty is only more losses.
-    """
 
-    def __init__(self, problem: LinearProblem, theta: Floats | None, control: Control) -> None:
-        self._problem, self._control = problem, control
-        self._columns = np.empty(0, np.intp)
-        design, rows, losses, ridge, _ = problem
-        theta = np.zeros(len(ridge)) if theta is None else theta
-        self._widen(theta, _best_betas(losses, losses[TARGET] - design.scores(rows, theta)))
+class L1Newton(Newton):
+    """It begins at `start`, for which the losses must have been set."""
 
-    @property
-    def theta(self) -> Floats:
-        theta, inside = (
-            np.zeros(len(self._problem.ridge)),
-            self._newton.beta[len(self._problem.rows) :],
+    def __init__(
+        self, problem: LinearProblem, losses: SmoothedLosses, start: Floats, control: Control
+    ) -> None:
+        super().__init__(losses, problem.ridge, problem.totals, None, pointwise=False)
+        self._problem, self._smoothed, self._control, self.theta = problem, losses, control, start
+        self._columns = np.arange(len(start) if len(start) <= FEW_COLUMNS else 0)
+        self._gram = Gram(problem.design, problem.rows)
+
+    def _penalty(self) -> tuple[float, float]:
+        return l1_gap(self.theta, self._losses.pull, self._ridge)
+
+    def _step(self) -> tuple[float, bool]:
+        theta, pull, prices = self.theta, self._losses.pull, self._ridge
+        columns, signs = self._candidates()
+        goal = theta.copy()
+        goal[columns] = 0.0
+        np.add.at(goal, columns, self._solve_model(columns, signs))
+        direction = goal - theta
+        # The penalty is convex, so along the way it is at most its chord.
+        slope = inner(prices, np.abs(goal) - np.abs(theta)) - inner(pull, direction)
+        gain, settled = self._follow(direction, min(slope, -1e-300), 0.0, longest=1.0)
+        if settled:
+            self.theta = np.where(
+                (goal == 0) & (np.abs(self.theta) < 1e-12 * np.abs(theta)), 0.0, self.theta
+            )
+        newcomers = (self.theta == 0) & (np.abs(self._losses.pull) > (1 + 1e-9) * prices)
+        return gain, settled and not newcomers.any()
+
+    def _candidates(self) -> tuple[Indices, Floats]:
+        """The weights in use and those that are pulled the hardest, each with a sign."""
+        theta, pull = self.theta, self._losses.pull
+        if len(theta) <= FEW_COLUMNS:
+            return np.tile(self._columns, 2), np.repeat([1.0, -1.0], len(theta))
+        used = ((theta != 0) | (self._ridge == 0)).nonzero()[0]
+        if len(used) > WIDEST:  # the others are held for this step
+            unrest = np.abs(pull - self._ridge * np.sign(theta))[used]
+            used = used[np.argsort(-unrest, kind="stable")[:WIDEST]]
+        pulled = ((np.abs(pull) > 0.9) & (theta == 0) & (self._ridge > 0)).nonzero()[0]
+        pulled = pulled[np.argsort(-np.abs(pull[pulled]), kind="stable")]
+        columns = np.union1d(used, pulled[: max(len(used) // 2, LEAST_NEWCOMERS)])
+        return columns, np.where(
+            np.where(theta[columns], theta[columns], pull[columns]) > 0, 1.0, -1.0
         )
-        unused = np.abs(inside) < self._problem.ridge[self._columns]
-        theta[self._columns] = np.where(unused, 0.0, self._newton.theta)
-        return theta
 
-    @property
-    def beta(self) -> Floats:
-        return self._newton.beta[: len(self._problem.rows)]
-
-    def advance(self, goal: float) -> bool:
-        ready = self._newton.advance(goal)
-        self.estimate, self.stalled = self._newton.estimate, self._newton.stalled
-        return ready
-
-    def resume(self) -> None:
-        if not self._widen(self.theta, self.beta):
-            self._newton.resume()
-
-    def _widen(self, theta: Floats, beta: Floats) -> bool:
-        """Start afresh if other columns are pulled too hard."""
-        design, rows, losses, ridge, _ = self._problem
-        pull = design.sums(rows, beta)
-        need = np.where((theta != 0) | (ridge == 0), np.inf, np.abs(pull))
-        need[self._columns] = np.inf
-        if len(self._columns) and np.count_nonzero(need > 1) == len(self._columns):
-            return False
-        room = max(2 * np.count_nonzero(need == np.inf), FEW_COLUMNS)
-        room = min(room, np.count_nonzero(need > NEED) + FEW_COLUMNS // 2)
-        room = len(need) if len(need) <= FEW_COLUMNS else room
-        self._columns = columns = np.sort(np.argsort(-need, kind="stable")[:room])
-
-        prices, nothing = ridge[columns], np.zeros(len(columns))
-        losses = np.hstack([losses, hinges(nothing, prices, prices, squared=False)])
-        all_rows = np.append(rows, design.count + np.arange(len(columns)))
-        problem = LinearProblem(design.with_unit_rows(columns), all_rows, losses, nothing, nothing)
-        sizes = np.sqrt(design.sizes[1][columns])
-        ease = np.append(
-            np.full(len(rows), EASE * sizes.mean()), FIRST_BLUR / np.where(sizes, sizes, 1.0)
+    def _solve_model(self, columns: Indices, signs: Floats) -> Floats:
+        """Each variable's value at the model's optimum."""
+        if not np.isin(columns, self._columns).all():
+            self._columns = columns
+            self._gram = Gram(self._problem.design.some_columns(columns), self._problem.rows)
+        places, width = self._columns.searchsorted(columns), len(self._columns)
+        upper = np.triu(self._gram.update(self._smoothed.curvatures, 0.0)[:width, :width])
+        sizes = np.sqrt(upper.diagonal().clip(0))[places]
+        sizes[sizes == 0] = sizes.max() or 1.0
+        block = np.zeros((len(columns) + 1,) * 2)
+        block[:-1, :-1] = (
+            (upper + np.triu(upper, 1).T)[np.ix_(places, places)] / sizes / sizes[:, None]
         )
-        beta = np.append(beta, (-pull[columns]).clip(-prices, prices)) if theta.any() else None
-        smoothed = SmoothedLosses(problem, ease, beta, self._control)
-        self._newton = Newton(smoothed, nothing, nothing, theta[columns], pointwise=False)
-        self.estimate, self.stalled = np.inf, False
-        return True
 
-
-EASE = 1.0
-NEED=0.8
-
-
-def _best_betas(losses: Floats, residuals: Floats) -> Floats:
-    return (residuals / losses[SOFTNESS]).clip(losses[LOW], losses[HIGH])
-
-
-class ColumnDescent(Descent):
-    """Each visit takes a Newton step in one weight. Every row of the design has one soft loss."""
-
-    def __init__(self, problem: LinearProblem, guess: Floats | None, budget: float) -> None:
-        design, rows, losses, self._prices, _ = problem
-        columns = design.transposed
-        super().__init__(design, design.width, 4 * columns.row_cost, budget, pointwise=False)
-        self._storage, self._losses, self._least_budget = columns.storage, losses, budget
-        self.theta = np.zeros(design.width) if guess is None else guess.copy()
-        residuals = losses[TARGET] - design.scores(rows, self.theta)
-        # A row's numbers lie together, as the visits jump from row to row.
-        self._rows = np.column_stack([residuals, losses[LOW], losses[HIGH], 1 / losses[SOFTNESS]])
-
-    @property
-    def beta(self) -> Floats:
-        return _best_betas(self._losses, self._rows[:, 0])
-
-    def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
-        kept, gap, violation = _sweep(
-            self._storage, self._rows, self._prices, self.theta, order, first, end, kept, slack
-        )
-        return kept, gap, violation
-
-    def _work(self, coordinates: Indices) -> float:
-        starts = self._storage[2]
-        return float((starts[coordinates + 1] - starts[coordinates]).sum() * self._cost * len(self.theta) / starts[-1])
-
-    def _after_sweep(self) -> None:
-        """What Newton's method would cost depends on how many weights are in use."""
-        factoring = 30 * factoring_work(int(1.3 * np.count_nonzero(self.theta)))
-        self._budget = min(self._least_budget + factoring, self._most_work)
-
-    def _objective(self) -> float:
-        return float(np.abs(self.theta).sum())
-
-
-@inlined
-def _beta(row: Floats, change: float) -> float:
-    return min(max((row[0] - change) * row[3], row[1]), row[2])  # type: ignore[no-any-return]
-
-
-@compiled
-def _sweep(
-    storage: Storage,
-    rows: Floats,
-    prices: Floats,
-    theta: Floats,
-    order: Indices,
-    first: int,
-    end: int,
-    kept: int,
-    slack: float,
-) -> Sweep:
-    values, _, starts = storage
-    gap = violation = 0.0
-    for place in range(first, end):
-        j = order[place]
-        entries, old, price = values[starts[j] : starts[j + 1]], theta[j], prices[j]
-        pull, curvature, most_curvature = 0.0, 0.0, 1e-300
-        for k in range(len(entries)):
-            row = rows[column_of(storage, j, k)]
-            beta, bend = _beta(row, 0.0), row[3] * entries[k] * entries[k]
-            pull += beta * entries[k]
-            curvature, most_curvature = curvature + bend * (beta != 0), most_curvature + bend
-        excess = abs(pull - price * np.sign(old)) if old else abs(pull) - price
-        if excess < -min(slack, 0.2):
-            continue
-        order[place], order[kept], kept = order[kept], j, kept + 1
-        if excess <= 0:
-            continue
-        gap, violation = gap + excess * (abs(old) + excess / most_curvature), max(violation, excess)
-        # If rows that wake up spoil the step, it is retaken with more curvature.
-        curvature = max(curvature, most_curvature / 1024)
-        for _ in range(11):
-            free = old + pull / curvature
-            new = np.sign(free) * max(abs(free) - price / curvature, 0.0)
-            step, growth = new - theta[j], 0.0
-            for k in range(len(entries)):
-                row = rows[column_of(storage, j, k)]
-                row[0] -= step * entries[k]
-                growth += _beta(row, 0.0) * entries[k]
-            theta[j] = new
-            if (pull - growth) * (new - old) <= 1.3 * curvature * (new - old) ** 2:
+        slopes = (self._losses.pull[columns] - signs * self._ridge[columns]) / sizes
+        table = new_table(np.append(slopes, 0.0), np.append(signs * np.inf, np.inf))
+        table[LOW, -1] = -np.inf
+        table[BETA, :-1] = signs * (signs * self.theta[columns]).clip(0) * sizes
+        basis, accuracy = new_basis(len(block)), 1e-13 / sizes.max()
+        for _ in range(1 + len(block) ** 3 * 50 * PIVOT_COST // int(SLICE)):
+            work = min(SLICE / PIVOT_COST, 50.0 * len(block) ** 3 + 1e5)
+            if pivot(block, table, 0, basis, accuracy, work) or self._control.out_of_time():
                 break
-            curvature *= 2
-    return kept, gap, violation
+        return np.asarray(table[BETA, :-1] / sizes)

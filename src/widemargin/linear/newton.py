@@ -72,7 +72,7 @@ class Newton:
         self._first_estimate = 0.0
         self._round_is_over, self._accuracy = False, 0.1
         if guess is not None:  # as a direction, a bad guess can do no harm
-            self._follow(guess, self._gradient())
+            self._follow_smoothly(guess, self._gradient())
 
     @property
     def beta(self) -> Floats:
@@ -80,59 +80,77 @@ class Newton:
 
     def advance(self, goal: float) -> bool:
         if self._round_is_over:
-            # Less blur makes rounds harder, so it is cut only while they gain too little.
-            slow = self.estimate > BRISK * self._last_estimate
-            self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1] if slow else 1.0)
-            self._last_estimate = self.estimate
-            self._rounds, self._steps = self._rounds + 1, 0
-        gradient = self._gradient()
-        gain, settled = self._follow(self._losses.direction(gradient, self._accuracy), gradient)
+            self._begin_round()
+        gain, settled = self._step()
         self._steps += 1
 
-        loss, gap, violation = self._losses.gaps()
-        primal = loss + inner(self._ridge * self.theta, self.theta) / 2 + 1e-300
+        (loss, gap, violation), (penalty, penalty_gap) = self._losses.gaps(), self._penalty()
+        primal = loss + penalty + 1e-300
         self.estimate = violation if self._pointwise else gap / primal
         self._first_estimate = max(self._first_estimate, self.estimate)
-        close = self.estimate <= goal
-        self._round_is_over = not close and (settled or gain < ROUND_ENOUGH * self._losses.drift())
         self._accuracy = 1e-3 if settled else 0.1
-        self.stalled = self._rounds >= MOST_ROUNDS
-        if settled and 0 < self._last_estimate <= 1.2 * self.estimate < 0.01 * self._first_estimate:
-            return True  # rounding may be all that is left
-        if not close or settled or self._pointwise or not self._ridge.any():
-            return close and settled
-        gradient = self._gradient()
-        return gap + inner(gradient, gradient) / 2 <= goal * primal
+        self._round_is_over = self.estimate > goal and (
+            settled or gain < ROUND_ENOUGH * self._losses.drift()
+        )
+        if self.estimate <= goal:
+            return settled or (not self._pointwise and gap + penalty_gap <= goal * primal)
+        # Once rounds stop gaining, rounding may be all that is left.
+        return (
+            settled and 0 < self._last_estimate <= 1.2 * self.estimate < self._first_estimate / 100
+        )
 
     def resume(self) -> None:
         self._losses.refresh(self.theta)
 
+    def _begin_round(self) -> None:
+        """Less blur makes rounds harder, so it is cut only while they gain too little."""
+        slow = self.estimate > BRISK * self._last_estimate
+        self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1] if slow else 1.0)
+        self._rounds, self._steps, self._last_estimate = self._rounds + 1, 0, self.estimate
+        self.stalled = self._rounds >= MOST_ROUNDS
+
+    def _penalty(self) -> tuple[float, float]:
+        """Its value, and its share of the duality gap."""
+        gradient = self._gradient()
+        return inner(self._ridge * self.theta, self.theta) / 2, inner(gradient, gradient) / 2
+
     def _gradient(self) -> Floats:
         return self._ridge * self.theta + self._totals - self._losses.pull
 
-    def _follow(self, direction: Floats, gradient: Floats) -> tuple[float, bool]:
-        """Go to the lowest point of a line. Returns about the gain, and whether all is settled."""
-        slope = inner(gradient, direction)
+    def _step(self) -> tuple[float, bool]:
+        """Returns the gain that the step promised, and whether no row has changed piece."""
+        gradient = self._gradient()
+        return self._follow_smoothly(self._losses.direction(gradient, self._accuracy), gradient)
+
+    def _follow_smoothly(self, direction: Floats, gradient: Floats) -> tuple[float, bool]:
+        stiffness = inner(self._ridge * direction, direction)
+        return self._follow(direction, inner(gradient, direction), stiffness, math.inf)
+
+    def _follow(
+        self, direction: Floats, slope: float, stiffness: float, longest: float
+    ) -> tuple[float, bool]:
+        """Go to a line's lowest point, given the slope there and the penalty's second derivative."""
         if not -math.inf < slope < 0:
             return 0.0, True
-        stiffness = inner(self._ridge * direction, direction)
 
         def derivatives(length: float) -> tuple[float, float]:
             growth, curvature = self._losses.bend(length)
             return slope + length * stiffness + growth, stiffness + curvature
 
         self._losses.aim(direction)
-        length = _root(derivatives, -FLAT_ENOUGH * slope)
+        length = _root(derivatives, -FLAT_ENOUGH * slope, longest)
         self.theta = self.theta + length * direction
         return -slope / 2, self._losses.move(length) == 0
 
 
-def _root(derivatives: Callable[[float], tuple[float, float]], tolerance: float) -> float:
+def _root(
+    derivatives: Callable[[float], tuple[float, float]], tolerance: float, longest: float
+) -> float:
     """Where a rising function that is negative at 0 is nearly zero. It gives its slope too."""
     short, long, length = 0.0, math.inf, 1.0
     for _ in range(SEARCHES):
         value, slope = derivatives(length)
-        if abs(value) <= tolerance:
+        if abs(value) <= tolerance or (value < 0 and length >= longest):
             return length
         short, long = (length, long) if value < 0 else (short, length)
         length = length - value / slope if slope > 0 else math.nan

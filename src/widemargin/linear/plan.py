@@ -4,27 +4,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from widemargin.linear.column_descent import ColumnDescent
 from widemargin.linear.crammer_singer import JointDescent, JointProblem
 from widemargin.linear.descent import CALL_WORK
 from widemargin.linear.design import Design
 from widemargin.linear.driver import Method
 from widemargin.linear.hessian import WIDEST, factoring_work
 from widemargin.linear.joint_smoothed import SmoothedJointLoss
-from widemargin.linear.l1 import FEW_COLUMNS, ColumnDescent, L1Newton
+from widemargin.linear.l1 import FEW_COLUMNS, L1Newton
 from widemargin.linear.newton import Newton
-from widemargin.linear.problem import HIGH, LOW, SOFTNESS, LinearProblem
+from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem
 from widemargin.linear.row_descent import RowDescent, visit_cost
 from widemargin.linear.smoothed import SmoothedLosses
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.control import Control
 
 FEW_FEATURES = 30
+NEAR, FIRST_PULL = 0.05, 10.0
 SOFT_STEPS, ITERATIONS = 6, 60  # typical counts; iterations are for each step
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
 
 
 L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
+
 
 def hinge_steps(design: Design) -> int:
     return min(10 + design.width // 8, 50)
@@ -35,7 +38,10 @@ def newton_work(design: Design, count: int, steps: int) -> float:
     step = count * (1.3 * design.row_cost + 100) + STEP_WORK
     if design.width > WIDEST:
         return steps * ITERATIONS * step
-    return steps * (step + factoring_work(design.width)) + (1 + steps / 15) * design.count * design.gram_cost
+    return (
+        steps * (step + factoring_work(design.width))
+        + (1 + steps / 15) * design.count * design.gram_cost
+    )
 
 
 def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
@@ -49,7 +55,12 @@ def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
 
 
 def l2_methods(
-    problem: LinearProblem, guess: Floats | None, beta: Floats | None, unit: float, pointwise: bool, control: Control
+    problem: LinearProblem,
+    guess: Floats | None,
+    beta: Floats | None,
+    unit: float,
+    pointwise: bool,
+    control: Control,
 ) -> Iterator[Method]:
     design, rows, losses, ridge, totals = problem
     is_soft = bool(losses[SOFTNESS, 0])
@@ -67,14 +78,24 @@ def l2_methods(
 
 
 def l1_methods(problem: LinearProblem, guess: Floats | None, control: Control) -> Iterator[Method]:
-    design, rows, _, _, _ = problem
-    sweep = 4 * len(rows) * design.row_cost + CALL_WORK
-    budget = min(newton_work(design, len(rows), hinge_steps(design)), L1_SWEEPS * sweep)
+    design, rows, losses, _, _ = problem
     if design.width > FEW_COLUMNS:
-        descent = ColumnDescent(problem, guess, budget)
+        descent = ColumnDescent(
+            problem, guess, L1_SWEEPS * (4 * len(rows) * design.row_cost + CALL_WORK)
+        )
         yield descent
-        guess = descent.theta
-    yield L1Newton(problem, guess, control)
+        guess = descent.theta if descent.estimate < NEAR else None
+    ease = np.zeros(len(rows))
+    if guess is None and design.width > FEW_FEATURES:
+        # Begin as if C were not far above the one at which the first weight is used.
+        pulls = np.abs(design.sums(rows, losses[TARGET] / losses[SOFTNESS]))
+        excess = np.sort(pulls)[-min(FEW_FEATURES, len(pulls))] / FIRST_PULL
+        ease = losses[SOFTNESS] * max(excess - 1, 0.0) * (len(rows) < 30 * design.width)
+    smoothed = SmoothedLosses(problem, ease, None, control)
+    if guess is not None:
+        smoothed.refresh(guess)
+        smoothed.begin_round(1.0)
+    yield L1Newton(problem, smoothed, np.zeros(design.width) if guess is None else guess, control)
 
 
 def joint_methods(

@@ -6,7 +6,6 @@ where theta has not, as with huge features. Then theta is the model, and how far
 counts as a violation.
 """
 
-import math
 
 import numpy as np
 
@@ -66,7 +65,9 @@ class PrimalProgram:
         start = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
         methods = plan.l2_methods(self._primal, *start, self._size, True, self._control)
         goal = AIM * self._tol * (form.unit if form.gauge == FIXED else self._size)
-        verdict, steps = solve(methods, self._judge, goal, RESOLUTION * self._size, self._control, name)
+        verdict, steps = solve(
+            methods, self._judge, goal, RESOLUTION * self._size, self._control, name
+        )
         table[BETA] = verdict.beta
         return verdict.measures, verdict.theta[: self._features], steps
 
@@ -83,18 +84,28 @@ class PrimalProgram:
             own_scores = design.scores(self._points, w)
             if (mismatch := float(np.abs(own_scores - scores).max())) > allowed / 4:
                 measures = self._measure(own_scores)
-                allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
+                allowed = max(
+                    self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300
+                )
                 excess = max(measures.spread / allowed, mismatch / max(measures.floor, allowed / 4))
                 gap = measures.gap + inner(w - pull, w - pull) / 2
                 measures = measures._replace(violation=measures.violation + mismatch, gap=gap)
-                return Verdict(excess, measures._replace(quadratic=inner(pull, pull)), w, table[BETA].copy())
-        return Verdict(excess, measures._replace(quadratic=inner(pull, pull)), pull, table[BETA].copy())
+                return Verdict(
+                    excess, measures._replace(quadratic=inner(pull, pull)), w, table[BETA].copy()
+                )
+        return Verdict(
+            excess, measures._replace(quadratic=inner(pull, pull)), pull, table[BETA].copy()
+        )
 
     def _adopt(self, beta: Floats) -> None:
         """Take a method's beta, which meets the totals only as it converges."""
         _, table, totals, form = self._problem
         table[BETA] = beta
-        misses = (beta.sum(), np.abs(beta).sum() - 2 * totals[0]) if form.split else (beta.sum() - totals[0],)
+        misses = (
+            (beta.sum(), np.abs(beta).sum() - 2 * totals[0])
+            if form.split
+            else (beta.sum() - totals[0],)
+        )
         if max(map(abs, misses)) > 1e-12 * np.abs(beta).sum():
             make_feasible(table, totals, form, np.array([0, len(beta)]))
         tidy(table, form.split, totals[0])

@@ -39,7 +39,7 @@ class SmoothedLosses:
         self._state[RESIDUAL] = self._losses[TARGET]
         self._hessian = Hessian(self._design, self._rows, ridge)
         self._rates = self.beta = self._state[BETA]  # rates: of the scores, along the line
-        self.pull = np.zeros(len(ridge))
+        self.curvatures, self.pull = self._state[CURVATURE], np.zeros(len(ridge))
         if beta is not None:
             self.beta[:], self.pull = beta, self._design.sums(self._rows, beta)
         self.begin_round(1.0)

@@ -58,7 +58,9 @@ class Factor:
 
 
 @compiled
-def _factorise(matrix: Reals, added: Floats, lift: float, minus_ones: Floats, factor: Floats) -> bool:
+def _factorise(
+    matrix: Reals, added: Floats, lift: float, minus_ones: Floats, factor: Floats
+) -> bool:
     size = len(added)
     for i in range(size):
         line, source = factor[i, i:size], matrix[i, i:]

@@ -138,7 +138,9 @@ class Trainer:
         else:
             unit = float(np.abs(losses[TARGET]).mean()) or 1.0
             methods = plan.l2_methods(problem, guess, None, unit, False, self._control)
-        judge = partial(gaps.with_headroom, partial(gaps.judge, problem, self._objective.l1, self._aim))
+        judge = partial(
+            gaps.with_headroom, partial(gaps.judge, problem, self._objective.l1, self._aim)
+        )
         return solve(methods, judge, self._aim, EXACT, self._control, name)
 
     def _start(self, output: int, middle: float = 0.0) -> Floats | None:
