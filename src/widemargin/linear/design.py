@@ -4,6 +4,7 @@ The linear solvers reach the data through this class. Coordinate descent, which 
 reads its `storage`.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -109,12 +110,17 @@ def centre_of(X: Matrix, index: Indices) -> Floats:
     return np.array(sample[len(sample) // 2])
 
 
-def intercept_column(X: Matrix, index: Indices, centre: Floats) -> float:
-    """For an intercept with no penalty, any value will do. This one suits iterative methods."""
+def typical_square(X: Matrix, index: Indices, centre: Floats) -> float:
+    """About the mean squared distance of the rows X[index] from their centre."""
     sample = X[index[:: 1 + len(index) // SAMPLE]]
     entries = sample - centre if isinstance(X, np.ndarray) else sample.data
     with np.errstate(over="ignore"):
-        return float(np.sqrt((entries * entries).sum() / sample.shape[0])) / 4 or 1.0
+        return float((entries * entries).sum() / sample.shape[0])
+
+
+def intercept_column(X: Matrix, index: Indices, centre: Floats) -> float:
+    """For an intercept with no penalty, any value will do. This one suits iterative methods."""
+    return math.sqrt(typical_square(X, index, centre)) / 4 or 1.0
 
 
 def design_for(X: Matrix, index: Indices, centre: Floats, added: Floats, team: Team) -> Design:

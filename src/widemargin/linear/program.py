@@ -6,7 +6,6 @@ where theta has not, as with huge features. Then theta is the model, and how far
 counts as a violation.
 """
 
-
 import numpy as np
 
 from widemargin.kernels.matrices import Matrix

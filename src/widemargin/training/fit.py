@@ -4,10 +4,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import LINEAR, Kernel
 from widemargin.kernels.factory import operators_for, training_evaluators
+from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.expansion import Expansion
@@ -19,6 +21,7 @@ from widemargin.solvers.batch import MODEST, SMALL
 from widemargin.solvers.certificate import Certificate
 from widemargin.solvers.control import Control
 from widemargin.training.hard import set_hard_gap
+from widemargin.training.primal import PrimalSolution, prefers_primal
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows, Examples
 from widemargin.training.units import published
@@ -51,18 +54,14 @@ def train(
     class_count, rows = examples.class_count, distinct_rows(kernel, X, examples, control)
     # Pairs favour their first class, but with two classes the second is the positive one.
     sign = -1.0 if class_count == 2 else 1.0
-    solution = Solution(rows, formulate, sign * rows.merged(*guess) if guess else None, control)
-    if rows.is_hard and isinstance(kernel, Kernel) and (found := conflict(X, rows, formulate)):
-        solution.failures.append(found)
-    # The caches end here, before support vectors are copied.
-    centre = solve_pairs(kernel, X, rows, solution, control)[1]
-    if solution.failures:
-        first = min(solution.failures, key=lambda failure: failure.pair)
-        raise HullsMeet(witness_of(first, kernel, X, rows, control.tol))
-
-    if rows.is_hard:
-        tube = solution.coefficients if class_count == 1 else None
-        set_hard_gap(solution.measures, control.tol, tube)
+    solution: Solution
+    start = sign * rows.merged(*guess) if guess else None
+    if _is_linear(kernel) and prefers_primal(X, rows, control):
+        primal = PrimalSolution(X, rows, formulate, start, control)
+        solution, centre, planes = primal, None, primal.solve_for_normals()
+    else:
+        solution = Solution(rows, formulate, start, control)
+        centre, planes = _solve_by_kernel(kernel, X, rows, solution, formulate, control), None
     measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
     labels, undecided = examples.labels[support], np.empty(0, np.intp)
@@ -76,15 +75,43 @@ def train(
         )
     coefficients *= sign
     counts = np.bincount(labels, minlength=class_count)
-    scorer = scorer_for(kernel, X, support, counts, coefficients, sign * measures.intercept, centre)
-    # Supplied kernels are searched in float64, so their measures need no second look.
+    if planes:
+        factors = np.full(len(planes[1]), sign) / (1.0 if margins is None else margins)
+        planes = sparse.diags_array(factors) @ planes[0], factors * planes[1]
+    scorer = scorer_for(
+        kernel, X, support, counts, coefficients, sign * measures.intercept, centre, planes
+    )
+    # Only built-in kernels are searched in float32, after which the measures need a second look.
     norms = partial(scorer.squared_norms, control.team.n_jobs)
-    certificate = Certificate(measures, control.tol, norms if isinstance(kernel, Kernel) else None)
+    certificate = Certificate(
+        measures, control.tol, norms if isinstance(kernel, Kernel) and not planes else None
+    )
     control.report(
         f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
     )
     return Model(scorer, support, solution.steps, certificate, undecided)
+
+
+def _solve_by_kernel(
+    kernel: Kernel | SuppliedKernel,
+    X: Any,
+    rows: DistinctRows,
+    solution: Solution,
+    formulate: Formulation,
+    control: Control,
+) -> Any:
+    """Returns the centre of the points. The caches end here, before support vectors are copied."""
+    if rows.is_hard and isinstance(kernel, Kernel) and (found := conflict(X, rows, formulate)):
+        solution.failures.append(found)
+    centre = solve_pairs(kernel, X, rows, solution, control)[1]
+    if solution.failures:
+        first = min(solution.failures, key=lambda failure: failure.pair)
+        raise HullsMeet(witness_of(first, kernel, X, rows, control.tol))
+    if rows.is_hard:
+        tube = None if rows.targets is None else solution.coefficients
+        set_hard_gap(solution.measures, control.tol, tube)
+    return centre
 
 
 def distinct_rows(
@@ -125,12 +152,16 @@ def scorer_for(
     coefficients: Floats,
     intercepts: Floats,
     centre: Any,
+    planes: tuple[Matrix, Floats] | None = None,
 ) -> Scorer:
-    """For a model whose intercepts are as seen from the `centre`."""
+    """For a model whose intercepts are as seen from the `centre`.
+
+    `planes` are what `linear_normals` would give, if they are known.
+    """
     vectors = X[support] if isinstance(kernel, Kernel) else kernel.take(X, support)
     intercepts, normals = intercepts + 0.0, None
     if _is_linear(kernel):
-        normals, shifts = linear_normals(vectors, counts, coefficients, centre)
+        normals, shifts = planes or linear_normals(vectors, counts, coefficients, centre)
         intercepts -= shifts
     return Scorer(Expansion(kernel, vectors, counts, coefficients, intercepts, normals))
 

@@ -52,6 +52,16 @@ class Solution:
         """Solve some pairs, with their problems laid end to end."""
         if self._is_moot(job[0]):
             return
+        problems, starts = self._begin(job)
+        if starts[1] > small:
+            self._drive(job[0], problems, operators)
+            self._judge(job[0], problems)
+        else:
+            self._run_small(job, problems, starts, operators)
+        self._end(job, problems)
+
+    def _begin(self, job: Indices) -> tuple[Problem, Indices]:
+        """The pairs' problems at a feasible start, and where each begins."""
         problems, starts = self._problems(job)
         table, copies, self.form = problems.table, problems.form.copies, problems.form
         ids = problems.ids[: len(problems.ids) // copies]
@@ -60,16 +70,17 @@ class Solution:
             table[BETA] = np.where((guess > 0) == (table[HIGH] > 0), guess, 0.0)
         if self._is_warm or problems.totals[0]:
             make_feasible(table, problems.totals, problems.form, starts)
-        if starts[1] > small:
-            self._drive(job[0], problems, operators)
-            self._judge(job[0], problems)
-        else:
-            self._run_small(job, problems, starts, operators)
-        beta = table[BETA] if copies == 1 else table[BETA].reshape(copies, -1).sum(axis=0)
-        self.coefficients[self._slots(job), ids] = beta
+        return problems, starts
+
+    def _end(self, job: Indices, problems: Problem) -> None:
+        ids, table, _, form = problems
+        beta = table[BETA] if form.copies == 1 else table[BETA].reshape(form.copies, -1).sum(axis=0)
+        self.coefficients[self._slots(job), ids[: len(beta)]] = beta
+
+    def _name(self, pair: int) -> str:
+        return f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
 
     def _problems(self, job: Indices) -> tuple[Problem, Indices]:
-        """The pairs' problems, and where each begins."""
         rows, classes = self._rows, self._pairs.classes[job].ravel()
         width, counts = len(classes) // len(job), self.sizes[classes]
         ends = counts.cumsum()
@@ -109,8 +120,7 @@ class Solution:
             self._judge(job[k], problem)
 
     def _drive(self, pair: int, problem: Problem, operators: Operators) -> None:
-        name = f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
-        driver = Driver(operators, self._control, name, int(self.steps[pair]))
+        driver = Driver(operators, self._control, self._name(pair), int(self.steps[pair]))
         self._measures[:, pair] = driver.solve(problem)
         self.steps[pair] = driver.steps
 

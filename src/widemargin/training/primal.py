@@ -1,0 +1,84 @@
+"""The linear kernel's other route: each pair is solved for w, with no kernel matrix."""
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.formulations import Formulation
+from widemargin.kernels.matrices import Matrix, Sparse
+from widemargin.linear.design import centre_of, typical_square
+from widemargin.linear.program import PrimalProgram
+from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
+from widemargin.solvers.control import Control
+from widemargin.training.problems import Solution
+from widemargin.training.rows import DistinctRows
+from widemargin.training.schedule import run_pairs
+
+MANY_ROWS = 1000
+
+
+def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
+    """Whether this route is the faster, or the only one on which float64 can resolve w."""
+    count = int(np.sort(np.diff(rows.starts))[-2:].sum())
+    if rows.is_hard or control.max_steps < count:  # so few SMO steps ask for an early stop
+        return False
+    if count > MANY_ROWS:
+        return True
+    steepness = float(rows.penalties.max()) * typical_square(
+        X, rows.index, centre_of(X, rows.index)
+    )
+    return RESOLUTION * steepness * count > control.tol
+
+
+class PrimalSolution(Solution):
+    def __init__(
+        self,
+        X: Matrix,
+        rows: DistinctRows,
+        formulate: Formulation,
+        guess: Floats | None,
+        control: Control,
+    ) -> None:
+        super().__init__(rows, formulate, guess, control)
+        self._X = X
+        nothing = (
+            np.zeros((1, X.shape[1]))
+            if isinstance(X, np.ndarray)
+            else sparse.csr_array((1, X.shape[1]))
+        )
+        self._normals = [nothing] * len(self.steps)
+        self._shifts = np.zeros(len(self.steps))
+
+    def solve_for_normals(self) -> tuple[Matrix, Floats]:
+        """Each pair's w, and its dot product with the centre from which the intercept is seen."""
+        run_pairs(self._run_pair, self.sizes, 0, 100.0, self._control.team)
+        if isinstance(self._X, np.ndarray):
+            return np.vstack(self._normals), self._shifts
+        return sparse.vstack(self._normals, "csr"), self._shifts
+
+    def _run_pair(self, job: Indices) -> None:
+        pair, X, (problem, _) = job[0], self._X, self._begin(job)
+        index = self._rows.index[problem.ids]
+        if not isinstance(X, np.ndarray):  # most columns may be empty in these rows
+            (X, used), index = _compacted(X[index]), np.arange(len(index))
+        program = PrimalProgram(problem, X, index, self._control)
+        self._measures[:, pair], w, self.steps[pair] = program.solve(
+            self._is_warm, self._name(pair)
+        )
+        self._shifts[pair] = (w * program.centre).sum()
+        if isinstance(X, np.ndarray):
+            self._normals[pair] = w[None]
+        else:
+            self._normals[pair] = sparse.csr_array(
+                (w[w != 0], used[w != 0], [0, np.count_nonzero(w)]), (1, self._X.shape[1])
+            )
+        self._end(job, problem)
+
+
+def _compacted(X: Sparse) -> tuple[Sparse, Indices]:
+    """X without its empty columns, and the positions of the others."""
+    if X.shape[1] > 4 * X.nnz:
+        used, columns = np.unique(X.indices, return_inverse=True)
+    else:
+        counted = np.bincount(X.indices, minlength=X.shape[1]) > 0
+        used, columns = counted.nonzero()[0], (counted.cumsum() - 1)[X.indices]
+    return sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(used))), used
