@@ -35,6 +35,8 @@ def l1_gap(theta: Floats, pull: Floats, prices: Floats) -> tuple[float, float]:
 class L1Newton(Newton):
     """It begins at `start`, for which the losses must have been set."""
 
+    cuts = 4.0, 3.0, 2.0, 2.0, 1.5
+
     def __init__(
         self, problem: LinearProblem, losses: SmoothedLosses, start: Floats, control: Control
     ) -> None:

@@ -24,7 +24,6 @@ SEARCHES = 60
 FLAT_ENOUGH = 0.02  # of the slope at the start of a line
 ROUND_ENOUGH = 0.05  # a step that promises less than this share of the drift ends a round
 MOST_ROUNDS, BRISK = 100, 1e-3
-CUTS = 16.0, 10.0, 6.0, 6.0, 4.0, 4.0, 3.0, 3.0, 3.0, 2.0  # of the blur, by the last round's steps
 
 
 class Smoothed(Protocol):
@@ -62,6 +61,9 @@ class Smoothed(Protocol):
 
 class Newton:
     """A `Method`. Its estimate is the violation if `pointwise`, and else the relative gap."""
+
+    # What the blur is divided by after a round of 1, 2, ... steps.
+    cuts: tuple[float, ...] = 16.0, 10.0, 6.0, 6.0, 4.0, 4.0, 3.0, 3.0, 3.0, 2.0
 
     def __init__(
         self, losses: Smoothed, ridge: Floats, totals: Floats, guess: Floats | None, pointwise: bool
@@ -105,7 +107,7 @@ class Newton:
     def _begin_round(self) -> None:
         """Less blur makes rounds harder, so it is cut only while they gain too little."""
         slow = self.estimate > BRISK * self._last_estimate
-        self._losses.begin_round(CUTS[min(self._steps, len(CUTS)) - 1] if slow else 1.0)
+        self._losses.begin_round(self.cuts[min(self._steps, len(self.cuts)) - 1] if slow else 1.0)
         self._rounds, self._steps, self._last_estimate = self._rounds + 1, 0, self.estimate
         self.stalled = self._rounds >= MOST_ROUNDS
 

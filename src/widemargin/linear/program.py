@@ -2,8 +2,8 @@
 
 A variable is a loss with the target p, and each side's level is an intercept with no ridge. The
 verdict is the kernel solver's own certificate, for w = X'beta. But that sum can lose all its digits
-where theta has not, as with huge features. Then theta is the model, and how far the two disagree
-counts as a violation.
+where theta has not, as with huge features. Then theta is the model, and the violation is the worse
+of the two.
 """
 
 import numpy as np
@@ -71,30 +71,21 @@ class PrimalProgram:
         return verdict.measures, verdict.theta[: self._features], steps
 
     def _judge(self, theta: Floats, beta: Floats) -> Verdict:
-        (_, table, _, form), design = self._problem, self._primal.design
         self._adopt(beta)
-        pull, w = self._pull(), theta * self._primal.ridge
-        scores = design.scores(self._points, pull)
-        measures = self._measure(scores)
-        tol = self._control.tol * (measures.unit if form.gauge == FIXED else self._size)
-        allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
-        excess = measures.spread / allowed
-        if excess > 1 or measures.floor > tol:
-            own_scores = design.scores(self._points, w)
-            if (mismatch := float(np.abs(own_scores - scores).max())) > allowed / 4:
-                measures = self._measure(own_scores)
-                allowed = max(
-                    self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300
-                )
-                excess = max(measures.spread / allowed, mismatch / max(measures.floor, allowed / 4))
-                gap = measures.gap + inner(w - pull, w - pull) / 2
-                measures = measures._replace(violation=measures.violation + mismatch, gap=gap)
-                return Verdict(
-                    excess, measures._replace(quadratic=inner(pull, pull)), w, table[BETA].copy()
-                )
-        return Verdict(
-            excess, measures._replace(quadratic=inner(pull, pull)), pull, table[BETA].copy()
-        )
+        pull, beta = self._pull(), self._problem.table[BETA].copy()
+        self._problem.table[ERROR] = RESOLUTION * self._largest_mass()
+        dual, allowed, dual_excess = self._measure(pull, pull)
+        if dual_excess <= 1 and dual.floor <= allowed:
+            return Verdict(dual_excess, dual, pull, beta)
+
+        w = theta * self._primal.ridge
+        own, allowed, excess = self._measure(w, pull)
+        if dual_excess <= excess:
+            return Verdict(dual_excess, dual, pull, beta)
+        violation = max(own.violation, dual.violation + abs(dual.intercept - own.intercept))
+        own = own._replace(violation=violation, gap=own.gap + inner(w - pull, w - pull) / 2)
+        excess = max(excess, violation / dual.floor if dual.floor > allowed else dual_excess)
+        return Verdict(excess, own, w, beta)
 
     def _adopt(self, beta: Floats) -> None:
         """Take a method's beta, which meets the totals only as it converges."""
@@ -113,11 +104,16 @@ class PrimalProgram:
         design, rows, _, ridge, _ = self._primal
         return ridge * design.sums(rows, self._problem.table[BETA])
 
-    def _measure(self, scores: Floats) -> Measures:
+    def _measure(self, w: Floats, pull: Floats) -> tuple[Measures, float, float]:
+        """The measures of a model with these weights, the spread allowed, and its excess."""
         _, table, totals, form = self._problem
+        scores = self._primal.design.scores(self._points, w)
         table[GRADIENT] = table[LINEAR] - np.resize(scores, table.shape[1])
-        table[ERROR] = RESOLUTION * self._largest_mass()
-        return measure(table, form, totals[0])
+        measures = measure(table, form, totals[0])._replace(quadratic=inner(pull, pull))
+        # A floor above tol is no reason to stop, as theta's own scores are not bound by it.
+        tol = self._control.tol * (measures.unit if form.gauge == FIXED else self._size)
+        allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
+        return measures, allowed, max(measures.spread / allowed, self._control.gap_excess(measures))
 
     def _largest_mass(self) -> float:
         """|K| |beta| for the longest row on the margin or, failing that, in the support."""

@@ -55,7 +55,8 @@ def solve_batch(
     limits = control.tol, max_steps
     _solve_each(matrix, lines, tables, totals, form, starts, *workspace, *limits, measures, steps)
     found = Measures(*measures)
-    return measures, steps, (found.spread > control.tol * found.unit) & (steps < max_steps)
+    unfinished = (found.spread > control.tol * found.unit) | (control.gap_excess(found) > 1)
+    return measures, steps, unfinished & (steps < max_steps)
 
 
 @compiled

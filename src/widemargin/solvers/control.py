@@ -5,8 +5,10 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from widemargin.runtime.threads import Team
+from widemargin.solvers.certificate import Measures
 
 REPORT_INTERVAL = 1.0  # seconds
 
@@ -23,6 +25,7 @@ class Control:
     start: float
     cache_bytes: float = 0.0
     shrinking: bool = True
+    gap_share: float = math.inf  # of the objective: a duality gap to reach as well as `tol`
     last_report: float = 0.0
     timed_out: bool = False
 
@@ -40,6 +43,17 @@ class Control:
         late = self.elapsed + reserve > self.max_time
         self.timed_out |= late
         return late
+
+    def gap_excess(self, measures: Measures) -> Any:
+        """The duality gap as a multiple of what is allowed, or 0 if it is all rounding."""
+        if self.gap_share == math.inf:
+            return 0.0
+        primal = abs(measures.linear - measures.quadratic / 2) + measures.gap
+        return (
+            (measures.spread > 4 * measures.floor)
+            * measures.gap
+            / (self.gap_share * primal + 1e-300)
+        )
 
     def report_due(self) -> bool:
         return self.write is not None and self.elapsed > self.last_report + REPORT_INTERVAL

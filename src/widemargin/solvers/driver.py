@@ -46,7 +46,7 @@ class Driver:
 
     def __init__(self, operators: Operators, control: Control, name: str, steps: int) -> None:
         self._operators, self._control, self._name = operators, control, name
-        self.steps = steps
+        self.steps, self._tol = steps, control.tol
         self._stopped = steps >= control.max_steps  # by a limit, or for want of progress
         self._unwinding = False  # float32 is getting nowhere, or beta has passed the checkpoint
         self._checkpoint = LARGEST_ROUGH
@@ -55,6 +55,14 @@ class Driver:
 
     def solve(self, problem: Problem) -> Measures:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
+        measures = self._solve_to_tol(problem)
+        while not self._stopped and (excess := self._control.gap_excess(measures)) > 1:
+            last_spread, self._tol = measures.spread, measures.spread / measures.unit / (2 * excess)
+            measures = self._solve_to_tol(problem)
+            self._stopped |= measures.spread > 0.9 * last_spread
+        return measures
+
+    def _solve_to_tol(self, problem: Problem) -> Measures:
         exact, rough = self._operators
         self._unbounded = is_unbounded(problem.table)
         if self._unbounded and probe(problem, exact, self._control):
@@ -64,7 +72,7 @@ class Driver:
         self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
         if rough is not exact:
             measures = self._solve_roughly(state)
-            if measures and (self._stopped or measures.spread <= self._control.tol * measures.unit):
+            if measures and (self._stopped or measures.spread <= self._tol * measures.unit):
                 return measures
             state.use(exact)
             state.begin()
@@ -72,7 +80,7 @@ class Driver:
 
     def _solve_roughly(self, state: RowState) -> Measures | None:
         """Search in float32 while each certificate shows that it has helped, and SMO advances."""
-        tol, spread = self._control.tol, state.survey().spread
+        tol, spread = self._tol, state.survey().spread
         while True:
             self._search(state, STRIDE * spread, AIM * tol)
             crawled, self._unwinding = self._unwinding, False
@@ -84,7 +92,7 @@ class Driver:
             spread = measures.spread
 
     def _solve_exactly(self, state: RowState) -> Measures:
-        tol, best, floor, setbacks = self._control.tol, math.inf, 0.0, 0
+        tol, best, floor, setbacks = self._tol, math.inf, 0.0, 0
         self._checkpoint = 0.0
         if self._unbounded and state.hulls().loses_to_zero:  # a guess, or float32, went astray
             state.restart()
@@ -104,7 +112,7 @@ class Driver:
 
     def _take_stock(self, state: RowState) -> float:
         """Stop at a witness, or else set the next checkpoint. Return the spread to aim for."""
-        self._stopped |= state.hulls().rule_out(self._control.tol * state.problem.form.unit)
+        self._stopped |= state.hulls().rule_out(self._tol * state.problem.form.unit)
         self._checkpoint, self._unwinding = max(self._checkpoint, GROWTH * state.largest()), False
         # With no bounds to limit them, steps that chase rounding errors do harm.
         return max(TINY, AIM * state.measure().floor)

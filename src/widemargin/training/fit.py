@@ -54,14 +54,17 @@ def train(
     class_count, rows = examples.class_count, distinct_rows(kernel, X, examples, control)
     # Pairs favour their first class, but with two classes the second is the positive one.
     sign = -1.0 if class_count == 2 else 1.0
+    if _is_linear(kernel) and not rows.is_hard:
+        control.gap_share = control.tol / 10  # by default, as close as a linear estimator gets
+    start, centre, planes = sign * rows.merged(*guess) if guess else None, None, None
     solution: Solution
-    start = sign * rows.merged(*guess) if guess else None
     if _is_linear(kernel) and prefers_primal(X, rows, control):
-        primal = PrimalSolution(X, rows, formulate, start, control)
-        solution, centre, planes = primal, None, primal.solve_for_normals()
-    else:
+        solution = primal = PrimalSolution(X, rows, formulate, start, control)
+        planes = primal.solve_for_normals()
+        start, planes = primal.coefficients, None if primal.has_stalled() else planes
+    if planes is None:
         solution = Solution(rows, formulate, start, control)
-        centre, planes = _solve_by_kernel(kernel, X, rows, solution, formulate, control), None
+        centre = _solve_by_kernel(kernel, X, rows, solution, formulate, control)
     measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
     labels, undecided = examples.labels[support], np.empty(0, np.intp)

@@ -8,12 +8,13 @@ from widemargin.kernels.matrices import Matrix, Sparse
 from widemargin.linear.design import centre_of, typical_square
 from widemargin.linear.program import PrimalProgram
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
+from widemargin.solvers.batch import SMALL
 from widemargin.solvers.control import Control
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows
 from widemargin.training.schedule import run_pairs
 
-MANY_ROWS = 1000
+MANY_ROWS, STEEP = 2000, 100.0
 
 
 def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
@@ -21,11 +22,14 @@ def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
     count = int(np.sort(np.diff(rows.starts))[-2:].sum())
     if rows.is_hard or control.max_steps < count:  # so few SMO steps ask for an early stop
         return False
-    if count > MANY_ROWS:
+    dense_features = X.shape[1] if isinstance(X, np.ndarray) else 0
+    if count > MANY_ROWS + 5 * dense_features:
         return True
     steepness = float(rows.penalties.max()) * typical_square(
         X, rows.index, centre_of(X, rows.index)
     )
+    if steepness > STEEP and count > max(SMALL, 2 * X.shape[1]):  # SMO would crawl
+        return True
     return RESOLUTION * steepness * count > control.tol
 
 
@@ -54,6 +58,12 @@ class PrimalSolution(Solution):
         if isinstance(self._X, np.ndarray):
             return np.vstack(self._normals), self._shifts
         return sparse.vstack(self._normals, "csr"), self._shifts
+
+    def has_stalled(self) -> bool:
+        """Whether a pair ended well short of its optimum, as can happen with a far outlier."""
+        measures, control = self.measures, self._control
+        short = measures.violation > np.maximum(control.tol * measures.unit, 4 * measures.floor)
+        return bool((short & (self.steps < control.max_steps)).any()) and not control.timed_out
 
     def _run_pair(self, job: Indices) -> None:
         pair, X, (problem, _) = job[0], self._X, self._begin(job)
