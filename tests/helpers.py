@@ -11,9 +11,10 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
 from benchmarks.reference import audit, dense
-from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 FAMILY = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
+LINEAR = [LinearSVC, LinearSVR]
 
 
 def column(*values):

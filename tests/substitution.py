@@ -1,15 +1,16 @@
 """A pytest plugin that puts our classes in scikit-learn's place, for its own SVM tests.
 
-pytest -p tests.substitution --pyargs sklearn.svm.tests.test_svm sklearn.svm.tests.test_sparse
+pytest -p tests.substitution --pyargs sklearn.svm.tests
 """
 
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn import svm
+from sklearn.svm import _bounds
 
 import widemargin
-from tests.helpers import FAMILY
+from tests.helpers import FAMILY, LINEAR
 
 PRIVATE = "reaches a private attribute of scikit-learn's classes"
 PROBABILITIES = "is about probability=True, which widemargin does not offer"
@@ -29,8 +30,9 @@ SKIPPED = {
 EXPECT_SPARSE_QUERIES_TO_FAIL = {"test_bad_input", "test_svc", "test_sparse_oneclasssvm"}
 ASK_FOR_UNUSED_PROBABILITIES = {"test_svc"}
 
-for estimator in FAMILY:
-    setattr(svm, estimator.__name__, estimator)
+for ours in *FAMILY, *LINEAR, widemargin.l1_min_c:
+    setattr(svm, ours.__name__, ours)
+_bounds.l1_min_c = widemargin.l1_min_c
 
 
 def pytest_collection_modifyitems(items):

@@ -9,10 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tests.helpers import FAMILY
-from widemargin import SVC, SVR, NuSVC
-
-MODULES = "sklearn.svm.tests.test_svm", "sklearn.svm.tests.test_sparse"
+from tests.helpers import FAMILY, LINEAR
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC
 
 
 def impossible_checks(estimator):
@@ -29,7 +27,11 @@ def impossible_checks(estimator):
 
 @parametrize_with_checks(
     [
-        *(estimator() for estimator in FAMILY),
+        *(estimator() for estimator in FAMILY + LINEAR),
+        LinearSVC(loss="hinge", penalize_intercept=False),
+        LinearSVC(penalty="l1"),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.1),
         NuSVC(nu=0.35),
         *(
             estimator(kernel=kernel)
@@ -49,12 +51,12 @@ def test_its_svm_tests_pass_with_our_classes(tmp_path):
     settings, report = tmp_path / "pytest.ini", tmp_path / "report.xml"
     settings.touch()  # so that they run with their own warning filters, and not ours
     options = "-q", "-c", settings, "-p", "tests.substitution", f"--junitxml={report}"
-    command = [sys.executable, "-m", "pytest", *options, "--pyargs", *MODULES]
+    command = [sys.executable, "-m", "pytest", *options, "--pyargs", "sklearn.svm.tests"]
     result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
     passed = defaultdict(int)
     for case in ElementTree.parse(report).iter("testcase"):
         passed[case.get("name").partition("[")[0]] += case.find("skipped") is None
-    assert passed["test_svc"] > 0
+    assert min(passed["test_svc"], passed["test_linearsvc"], passed["test_l1_min_c"]) > 0
     assert sum(map(bool, passed.values())) > 55

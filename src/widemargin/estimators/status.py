@@ -26,6 +26,7 @@ def fit_status(estimator: Any, model: Model, examples: Examples, control: Contro
     # Rounding can be as large as the margin, or as a tenth of the targets' range.
     targets = None if examples.targets is None else examples.targets[examples.penalties > 0]
     swamped = floor >= (1 if targets is None else max(1, np.ptp(targets)) / 10)
+    proven = model.is_primal and certificate.duality_gap <= tol * certificate.primal
     if len(model.undecided):
         pairs = estimator.classes_[pairs_of(examples.class_count).classes[model.undecided]]
         message = (
@@ -36,6 +37,15 @@ def fit_status(estimator: Any, model: Model, examples: Examples, control: Contro
         message = (
             f"Solver terminated early ({limit or 'it could make no more progress'}).  {advice} "
             f"The KKT violation is {violation:.3g}, against tol={tol}."
+        )
+    elif proven:
+        swamped, message = (
+            False,
+            (
+                f"Float64 resolves the scores that dual_coef_ gives to about {floor:.3g}, not to "
+                f"tol={tol}. The model uses coef_, which the duality gap shows to be optimal. "
+                f"To check it by dual_coef_, scale the data, or {estimator._remedy}."
+            ),
         )
     else:
         verdict = "the model cannot be trusted" if swamped else "it is certified only to that"

@@ -4,22 +4,20 @@ The linear solvers reach the data through this class. Coordinate descent, which 
 reads its `storage`.
 """
 
-import math
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from widemargin.kernels.matrices import Matrix, some_rows
+from widemargin.kernels.matrices import Matrix
 from widemargin.linear import passes
 from widemargin.linear.symmetric import DEPTH, zero_lines
-from widemargin.runtime.arrays import Floats, Indices, Reals, read_only
+from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.threads import SLICE, Team
 
 # Work, as `runtime/threads.py` counts it.
 DENSE_ENTRY, SPARSE_ENTRY, ROW, TILE_ENTRY = 12.0, 25.0, 120.0, 2.5
 PART_WORK, MOST_PARTS, PARTS_BYTES = 1e6, 16, 32e6
-SAMPLE = 63  # rows
+HEAVY = 30  # columns
 LARGEST_SQUARE = 1e200
 
 
@@ -87,6 +85,18 @@ class Design:
     def transposed(self) -> "Design":
         return Design(_flipped(self.matrix), self.team)
 
+    @cached_property
+    def heaviest(self) -> tuple[Indices, "Design"]:
+        """The columns with the largest entries, and the last two, which may be intercepts."""
+        columns = np.union1d(
+            np.argsort(self.sizes[1])[-HEAVY:], self.width - 1 - np.arange(min(2, self.width))
+        )
+        some = self.matrix[:, columns]
+        return columns, Design(
+            np.ascontiguousarray(some) if isinstance(some, np.ndarray) else some.sorted_indices(),
+            self.team,
+        )
+
     def some_columns(self, columns: Indices) -> "Design":
         return Design(_flipped(self.transposed.matrix[columns]), self.team)
 
@@ -99,35 +109,3 @@ def _parts(work: float, bytes_each: float) -> int:
     """A power of two, so that they divide evenly among the usual numbers of threads."""
     most = min(work / PART_WORK, MOST_PARTS, max(2.0, PARTS_BYTES / bytes_each))
     return 1 << int(max(most, 1.0)).bit_length() - 1
-
-
-def centre_of(X: Matrix, index: Indices) -> Floats:
-    """A point among the rows X[index]. Sparse rows are seen from the origin, to stay sparse."""
-    if not isinstance(X, np.ndarray):
-        return np.zeros(X.shape[1])
-    sample = X[index[:: 1 + len(index) // SAMPLE]]
-    sample.sort(axis=0)
-    return np.array(sample[len(sample) // 2])
-
-
-def typical_square(X: Matrix, index: Indices, centre: Floats) -> float:
-    """About the mean squared distance of the rows X[index] from their centre."""
-    sample = X[index[:: 1 + len(index) // SAMPLE]]
-    entries = sample - centre if isinstance(X, np.ndarray) else sample.data
-    with np.errstate(over="ignore"):
-        return float((entries * entries).sum() / sample.shape[0])
-
-
-def intercept_column(X: Matrix, index: Indices, centre: Floats) -> float:
-    """For an intercept with no penalty, any value will do. This one suits iterative methods."""
-    return math.sqrt(typical_square(X, index, centre)) / 4 or 1.0
-
-
-def design_for(X: Matrix, index: Indices, centre: Floats, added: Floats, team: Team) -> Design:
-    """The rows X[index] - centre, followed by the columns `added`."""
-    if not isinstance(X, np.ndarray):
-        return Design(sparse.hstack([some_rows(X, index), sparse.csr_array(added)], "csr"), team)
-    matrix = np.empty((len(index), X.shape[1] + added.shape[1]))
-    passes.copy_centred(read_only(X), index, centre, matrix)
-    matrix[:, X.shape[1] :] = added
-    return Design(matrix, team)

@@ -1,22 +1,22 @@
 """Solving for Newton's step: by Cholesky's method with few features, else by iteration."""
 
-from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from widemargin.linear.design import TILE_ENTRY, Design
-from widemargin.linear.passes import inner
+from widemargin.linear.iteration import MENDING, MOST_ITERATIONS, TIGHT, Products, scaling
 from widemargin.linear.symmetric import Factor
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled
 from widemargin.solvers.control import Control
 
 WIDEST = 2048  # columns; the matrix and its factor then take 70 MB
-MOST_ITERATIONS, MENDING = 500, 30
 PROP = 1e-6
 ITERATION_WORK = 6e5  # the Python around one iteration
 CANCELLED = 1e-7  # an entry that updates have brought down to this share has too few digits
-Map = Callable[[Floats], Floats]
+NARROW = 200  # columns; with fewer, a factor is always cheap
+Step = tuple[Floats, bool]  # Newton's step, and whether it is as good as exact
 
 
 class Gram:
@@ -45,44 +45,45 @@ class Gram:
 
 
 class Hessian:
-    """The ridge plus a `Gram`."""
+    """The ridge plus a `Gram`. `typical` is the curvature of a row, in case none has any."""
 
     def __init__(self, design: Design, rows: Indices, ridge: Floats) -> None:
         self._design, self._rows, self._ridge = design, rows, ridge
         self._gram = Gram(design, rows)
-        self._iterating = design.width > 200  # below that, a factor is always cheap
+        self._iterating = design.width > NARROW
 
     def solve(
         self, curvatures: Floats, typical: float, vector: Floats, accuracy: float, control: Control
-    ) -> Floats:
-        """`typical` is the curvature that a row would have, in case none has any."""
-        design, ridge = self._design, self._ridge
-        factor, most = None, MOST_ITERATIONS
-        if design.width <= WIDEST:
-            most = self._affordable_iterations(curvatures)
-            if most < MENDING:
-                factor, most, accuracy = self.factor(curvatures, typical), MENDING, 1e-4
-                if factor.is_exact:
-                    return factor.solve(vector)
+    ) -> Step:
+        design, factor, most = self._design, None, MOST_ITERATIONS
+        if design.width <= WIDEST and (most := self._affordable_iterations(curvatures)) < MENDING:
+            factor = self.factor(curvatures, typical)
+            if factor.is_exact:
+                return factor.solve(vector), True
 
-        # Products keep the digits that a factor has lost, and then it only preconditions them.
         curved = curvatures.nonzero()[0]
         rows, weights = self._rows[curved], curvatures[curved]
         diagonal = design.squares(rows, weights)[1]
-        ridge = propped(ridge, diagonal, typical * design.sizes[1])
-        # With fewer rows than columns, most eigenvalues are 1, and scaling would spread them.
-        is_wide = len(rows) < np.count_nonzero(diagonal)
-        scales = 1.0 if is_wide else 1 / (ridge + diagonal)
-        step, self._iterating = conjugate_gradients(
-            lambda v: ridge * v + design.sums(rows, weights * design.scores(rows, v)),
-            factor.solve if factor else lambda v: scales * v,
-            vector,
-            accuracy,
-            most,
+        ridge = propped(self._ridge, diagonal, typical * design.sizes[1])
+        products = Products(
+            design,
+            ridge,
+            lambda design, v: design.scores(rows, v),
+            lambda design, rates: design.sums(rows, weights * rates),
             control,
         )
-        self._iterating &= factor is None
-        return step
+        if factor:
+            return products.mend(factor, vector), True
+        heavy = design.heaviest[0], self._heaviest.factor(curvatures, typical)
+        step, self._iterating = products.solve(
+            *heavy, scaling(ridge, diagonal, len(rows)), vector, accuracy, most
+        )
+        return step, accuracy <= TIGHT
+
+    @cached_property
+    def _heaviest(self) -> "Hessian":
+        columns, design = self._design.heaviest
+        return Hessian(design, self._rows, self._ridge[columns])
 
     def _affordable_iterations(self, curvatures: Floats) -> int:
         """As many as cost what a factor would; or none, once that many have proved too few."""
@@ -108,28 +109,6 @@ def factoring_work(width: int) -> float:
 def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:
     """The ridge, raised where a column has no curvature, so that its step is long but finite."""
     return np.where(ridge + diagonal > 0, ridge, PROP * of_one_row + (of_one_row == 0))
-
-
-def conjugate_gradients(
-    multiply: Map, precondition: Map, vector: Floats, accuracy: float, most: int, control: Control
-) -> tuple[Floats, bool]:
-    """Solve multiply(x) = vector. Also says whether the residual fell to `accuracy` of itself."""
-    solution, residual = np.zeros(len(vector)), vector.copy()
-    direction = precondition(residual)
-    size = first_size = inner(residual, direction)
-    for _ in range(most):
-        image = multiply(direction)
-        curvature = inner(direction, image)
-        if not curvature > 0:
-            break
-        solution += size / curvature * direction
-        residual -= size / curvature * image
-        scaled, last_size = precondition(residual), size
-        size = inner(residual, scaled)
-        if size <= accuracy**2 * first_size or control.out_of_time():
-            break
-        direction = scaled + size / last_size * direction
-    return solution, size <= accuracy**2 * first_size
 
 
 @compiled

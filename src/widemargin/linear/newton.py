@@ -16,6 +16,8 @@ from typing import Protocol
 
 import numpy as np
 
+from widemargin.linear.hessian import Step
+from widemargin.linear.iteration import ROUGH, TIGHT
 from widemargin.linear.passes import inner
 from widemargin.linear.problem import Gaps
 from widemargin.runtime.arrays import Floats
@@ -23,7 +25,8 @@ from widemargin.runtime.arrays import Floats
 SEARCHES = 60
 FLAT_ENOUGH = 0.02  # of the slope at the start of a line
 ROUND_ENOUGH = 0.05  # a step that promises less than this share of the drift ends a round
-MOST_ROUNDS, BRISK = 100, 1e-3
+MOST_ROUNDS, LONGEST_ROUND = 100, 500  # past either it gives up, so that every fit ends
+BRISK = 1e-3  # a round that leaves less than this share of the estimate
 
 
 class Smoothed(Protocol):
@@ -41,8 +44,7 @@ class Smoothed(Protocol):
     def refresh(self, theta: Floats) -> None:
         """Recompute what has been kept up by increments."""
 
-    def direction(self, gradient: Floats, accuracy: float) -> Floats:
-        """Newton's step."""
+    def direction(self, gradient: Floats, accuracy: float) -> Step: ...
 
     def aim(self, direction: Floats) -> None:
         """Prepare to move along a line."""
@@ -72,7 +74,7 @@ class Newton:
         self.theta, self.estimate, self.stalled = np.zeros(len(ridge)), math.inf, False
         self._rounds, self._steps, self._last_estimate = 0, 0, 0.0
         self._first_estimate = 0.0
-        self._round_is_over, self._accuracy = False, 0.1
+        self._round_is_over, self._accuracy = False, ROUGH
         if guess is not None:  # as a direction, a bad guess can do no harm
             self._follow_smoothly(guess, self._gradient())
 
@@ -85,12 +87,12 @@ class Newton:
             self._begin_round()
         gain, settled = self._step()
         self._steps += 1
+        self.stalled = self._rounds >= MOST_ROUNDS or self._steps >= LONGEST_ROUND
 
         (loss, gap, violation), (penalty, penalty_gap) = self._losses.gaps(), self._penalty()
         primal = loss + penalty + 1e-300
         self.estimate = violation if self._pointwise else gap / primal
         self._first_estimate = max(self._first_estimate, self.estimate)
-        self._accuracy = 1e-3 if settled else 0.1
         self._round_is_over = self.estimate > goal and (
             settled or gain < ROUND_ENOUGH * self._losses.drift()
         )
@@ -109,7 +111,6 @@ class Newton:
         slow = self.estimate > BRISK * self._last_estimate
         self._losses.begin_round(self.cuts[min(self._steps, len(self.cuts)) - 1] if slow else 1.0)
         self._rounds, self._steps, self._last_estimate = self._rounds + 1, 0, self.estimate
-        self.stalled = self._rounds >= MOST_ROUNDS
 
     def _penalty(self) -> tuple[float, float]:
         """Its value, and its share of the duality gap."""
@@ -120,9 +121,12 @@ class Newton:
         return self._ridge * self.theta + self._totals - self._losses.pull
 
     def _step(self) -> tuple[float, bool]:
-        """Returns the gain that the step promised, and whether no row has changed piece."""
+        """Returns the gain that the step promised, and whether it has solved the round."""
         gradient = self._gradient()
-        return self._follow_smoothly(self._losses.direction(gradient, self._accuracy), gradient)
+        direction, is_exact = self._losses.direction(gradient, self._accuracy)
+        gain, unchanged = self._follow_smoothly(direction, gradient)
+        self._accuracy = TIGHT if unchanged else ROUGH
+        return gain, unchanged and is_exact
 
     def _follow_smoothly(self, direction: Floats, gradient: Floats) -> tuple[float, bool]:
         stiffness = inner(self._ridge * direction, direction)

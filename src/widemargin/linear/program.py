@@ -10,8 +10,8 @@ import numpy as np
 
 from widemargin.kernels.matrices import Matrix
 from widemargin.linear import plan
-from widemargin.linear.design import centre_of, design_for, intercept_column
 from widemargin.linear.driver import Verdict, solve
+from widemargin.linear.layout import ORIGIN, centre_of, design_for
 from widemargin.linear.passes import inner
 from widemargin.linear.problem import LinearProblem, hinges
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
@@ -44,8 +44,8 @@ class PrimalProgram:
         self._tol = min(control.tol, EXACT) if len(index) <= SMALL else control.tol
         copies = 1 if form.split else form.copies  # copies share a row if they share a level
         index, rising = index[: len(index) // copies], table[HIGH] > 0
-        self.centre = np.zeros(X.shape[1]) if form.gauge == FRONTIER else centre_of(X, index)
-        column = intercept_column(X, index, self.centre)
+        centre = centre_of(X, index)
+        self.centre, column = ORIGIN if form.gauge == FRONTIER else centre, centre.intercept_column
         sides = np.column_stack([~rising, rising]) if form.split else np.ones((len(index), 1))
         design = design_for(X, index, self.centre, column * sides, control.team)
 
@@ -83,8 +83,11 @@ class PrimalProgram:
         if dual_excess <= excess:
             return Verdict(dual_excess, dual, pull, beta)
         violation = max(own.violation, dual.violation + abs(dual.intercept - own.intercept))
-        own = own._replace(violation=violation, gap=own.gap + inner(w - pull, w - pull) / 2)
-        excess = max(excess, violation / dual.floor if dual.floor > allowed else dual_excess)
+        # The floor is estimated from one row, and rounding in the pull can be a few times that.
+        floor = float(np.clip(violation, dual.floor, 4 * dual.floor))
+        gap = own.gap + inner(w - pull, w - pull) / 2
+        own = own._replace(violation=violation, floor=floor, gap=gap)
+        excess = max(excess, violation / floor if floor > allowed else dual_excess)
         return Verdict(excess, own, w, beta)
 
     def _adopt(self, beta: Floats) -> None:

@@ -9,7 +9,7 @@ scores, times a steep slope, into beta.
 
 import numpy as np
 
-from widemargin.linear.hessian import Hessian
+from widemargin.linear.hessian import Hessian, Step
 from widemargin.linear.problem import (
     HIGH,
     LOW,
@@ -55,7 +55,7 @@ class SmoothedLosses:
         self._state[RESIDUAL] = self._losses[TARGET] - self._design.scores(self._rows, theta)
         self.pull = self._design.sums(self._rows, self.beta)
 
-    def direction(self, gradient: Floats, accuracy: float) -> Floats:
+    def direction(self, gradient: Floats, accuracy: float) -> Step:
         return self._hessian.solve(
             self._state[CURVATURE], self._typical, -gradient, accuracy, self._control
         )

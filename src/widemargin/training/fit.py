@@ -34,6 +34,7 @@ class Model(NamedTuple):
     steps: Indices
     certificate: Certificate
     undecided: Indices  # the pairs with no margin, whose score is zero everywhere
+    is_primal: bool = False  # w was found directly, and is not the sum that the coefficients give
 
 
 class Guess(NamedTuple):
@@ -93,7 +94,7 @@ def train(
         f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
     )
-    return Model(scorer, support, solution.steps, certificate, undecided)
+    return Model(scorer, support, solution.steps, certificate, undecided, bool(planes))
 
 
 def _solve_by_kernel(

@@ -7,8 +7,8 @@ import numpy as np
 
 from widemargin.kernels.matrices import Matrix
 from widemargin.linear import crammer_singer, gaps, plan
-from widemargin.linear.design import centre_of, design_for, intercept_column
 from widemargin.linear.driver import Verdict, solve
+from widemargin.linear.layout import ORIGIN, centre_of, design_for
 from widemargin.linear.problem import TARGET, LinearProblem, hinges
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import WORTH_STARTING
@@ -56,8 +56,9 @@ class Trainer:
         self._all, scaling = np.arange(len(rows.index)), objective.intercept_scaling
         control.report(f"{len(self._all):,} distinct rows")
         self._is_free = bool(scaling) and not objective.penalize_intercept
-        self._centre = centre_of(X, rows.index) if self._is_free else np.zeros(X.shape[1])
-        self._column = intercept_column(X, rows.index, self._centre) if self._is_free else scaling
+        self._centre = centre_of(X, rows.index) if self._is_free else ORIGIN
+        self._features = X.shape[1]
+        self._column = self._centre.intercept_column if self._is_free else scaling
         added = np.full((len(self._all), 1 if scaling else 0), self._column)
         self._design = design_for(X, rows.index, self._centre, added, control.team)
         self._ridge = np.ones(self._design.width)
@@ -148,18 +149,14 @@ class Trainer:
             return None
         w, intercept = self._guess.normals[output], self._guess.intercepts[output] - middle
         return (
-            np.append(w, (intercept + (w * self._centre).sum()) / self._column)
-            if self._column
-            else w
+            np.append(w, (intercept + self._centre.scores(w)) / self._column) if self._column else w
         )
 
     def _model(self, results: list[tuple[Verdict, int]]) -> LinearModel:
         verdicts, steps = zip(*results, strict=True)
         theta = np.vstack([verdict.theta for verdict in verdicts])
-        normals = np.ascontiguousarray(theta[:, : len(self._centre)])
-        intercepts = self._column * theta[:, -1] + 0.0
-        if self._is_free:
-            intercepts -= (normals * self._centre).sum(axis=1)
+        normals = np.ascontiguousarray(theta[:, : self._features])
+        intercepts = self._column * theta[:, -1] - self._centre.scores(normals) + 0.0
         measures = Measures(*np.array([verdict.measures for verdict in verdicts]).T)
         certificate = Certificate(measures, self._control.tol, None)
         self._control.report(

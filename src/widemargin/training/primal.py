@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.formulations import Formulation
-from widemargin.kernels.matrices import Matrix, Sparse
-from widemargin.linear.design import centre_of, typical_square
+from widemargin.kernels.matrices import Matrix
+from widemargin.linear.layout import centre_of, compacted
 from widemargin.linear.program import PrimalProgram
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
 from widemargin.solvers.batch import SMALL
@@ -25,9 +25,7 @@ def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
     dense_features = X.shape[1] if isinstance(X, np.ndarray) else 0
     if count > MANY_ROWS + 5 * dense_features:
         return True
-    steepness = float(rows.penalties.max()) * typical_square(
-        X, rows.index, centre_of(X, rows.index)
-    )
+    steepness = float(rows.penalties.max()) * centre_of(X, rows.index).spread
     if steepness > STEEP and count > max(SMALL, 2 * X.shape[1]):  # SMO would crawl
         return True
     return RESOLUTION * steepness * count > control.tol
@@ -60,21 +58,21 @@ class PrimalSolution(Solution):
         return sparse.vstack(self._normals, "csr"), self._shifts
 
     def has_stalled(self) -> bool:
-        """Whether a pair ended well short of its optimum, as can happen with a far outlier."""
+        """Whether a pair ended short of its optimum, as can happen with a far outlier."""
         measures, control = self.measures, self._control
-        short = measures.violation > np.maximum(control.tol * measures.unit, 4 * measures.floor)
+        short = measures.violation > np.maximum(control.tol * measures.unit, measures.floor)
         return bool((short & (self.steps < control.max_steps)).any()) and not control.timed_out
 
     def _run_pair(self, job: Indices) -> None:
         pair, X, (problem, _) = job[0], self._X, self._begin(job)
         index = self._rows.index[problem.ids]
         if not isinstance(X, np.ndarray):  # most columns may be empty in these rows
-            (X, used), index = _compacted(X[index]), np.arange(len(index))
+            (X, used), index = compacted(X[index]), np.arange(len(index))
         program = PrimalProgram(problem, X, index, self._control)
         self._measures[:, pair], w, self.steps[pair] = program.solve(
             self._is_warm, self._name(pair)
         )
-        self._shifts[pair] = (w * program.centre).sum()
+        self._shifts[pair] = program.centre.scores(w)
         if isinstance(X, np.ndarray):
             self._normals[pair] = w[None]
         else:
@@ -82,13 +80,3 @@ class PrimalSolution(Solution):
                 (w[w != 0], used[w != 0], [0, np.count_nonzero(w)]), (1, self._X.shape[1])
             )
         self._end(job, problem)
-
-
-def _compacted(X: Sparse) -> tuple[Sparse, Indices]:
-    """X without its empty columns, and the positions of the others."""
-    if X.shape[1] > 4 * X.nnz:
-        used, columns = np.unique(X.indices, return_inverse=True)
-    else:
-        counted = np.bincount(X.indices, minlength=X.shape[1]) > 0
-        used, columns = counted.nonzero()[0], (counted.cumsum() - 1)[X.indices]
-    return sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(used))), used
