@@ -1,4 +1,4 @@
-"""Time widemargin beside scikit-learn and scikit-learn-intelex, and print Markdown tables."""
+"""Time widemargin beside its peers, and print Markdown tables."""
 
 import argparse
 import importlib.util
@@ -14,10 +14,12 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks.cases import CASES, Case
+from benchmarks import linear
+from benchmarks.cases import CASES, DENSE_LINEAR, Case
 from benchmarks.startup import compile_all, startup_times
 
 OURS, AVX2, PEERS = "widemargin", "AVX2", ("scikit-learn", "intelex")
+LINEAR_PEERS = *PEERS, *linear.PACKAGES
 AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 HEADINGS = (
     "work",
@@ -50,7 +52,8 @@ def run_case(case: Case, folder: Path, solvers: list[str]) -> Findings:
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch, "data.pickle")
         data.write_bytes(pickle.dumps(case.load(folder), protocol=5))
-        for solver in [OURS] if "memory" in case.work else solvers:
+        peers = linear.installed() if case.is_linear else []
+        for solver in [OURS] if "memory" in case.work else solvers + peers:
             print(f"{case.name}: {solver}", file=sys.stderr)
             name, environment = (OURS, AVX2_ONLY) if solver == AVX2 else (solver, {})
             command = [sys.executable, "-m", "benchmarks.measure", name, case.name, data]
@@ -98,9 +101,33 @@ def table_rows(results: dict[Case, Findings]) -> list[list[str]]:
     return rows
 
 
+def linear_rows(results: dict[Case, Findings]) -> list[list[str]]:
+    """Each solver's time and, in brackets, its objective's share above our proven lower bound."""
+    rows, dense_ratios = [], []
+    for case, findings in results.items():
+        if "optimum" not in findings[OURS]:
+            continue
+        times = {solver: found["linear fit"] for solver, found in findings.items()}
+        optimum, cells = findings[OURS]["optimum"], {}
+        for solver, found in findings.items():
+            cells[solver] = f"{duration(times[solver])} ({found['objective'] / optimum - 1:.0e})"
+        gain = min(times[peer] for peer in LINEAR_PEERS if peer in times) / times[OURS]
+        rows.append(
+            [case.name, f"{gain:.1f}", *(cells.get(each, "") for each in (OURS, *LINEAR_PEERS))]
+        )
+        dense_ratios += [gain] * (case.name.removeprefix("LinearSVC, ") in DENSE_LINEAR)
+    if len(dense_ratios) > 1:
+        mean = statistics.geometric_mean(dense_ratios)
+        rows.append(
+            [f"**LinearSVC, geometric mean of {len(dense_ratios)} dense**", f"**{mean:.1f}**"]
+        )
+    return rows
+
+
 def memory_rows(results: dict[Case, Findings]) -> list[list[str]]:
     return [
         [case.name, f"{findings[OURS]['memory']:.0f}", f"{findings[OURS]['bound']:.0f}"]
+        + [duration(findings[OURS]["once"])] * case.is_linear
         for case, findings in results.items()
         if case.headline or "memory" in case.work
     ]
@@ -137,10 +164,12 @@ def main() -> None:
         rows += [["process", name, *timing_cells(times)] for name, times in startup_times().items()]
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
+    packages += [linear.PACKAGES[peer][1] for peer in linear.installed()]
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"CPU {get_host_cpu_name()}, {os.cpu_count()} cores; {versions}.\n")
     print_table(HEADINGS, rows)
-    print_table(("case", "peak MB", "bound MB"), memory_rows(results))
+    print_table(("case", "ratio", OURS, *LINEAR_PEERS), linear_rows(results))
+    print_table(("case", "peak MB", "bound MB", "fit"), memory_rows(results))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ SCALERS = {
     "pixels": lambda: FunctionTransformer(lambda X: X / 255),
 }
 TIMED, WEIGHED = ("fit",), ("memory",)
+GENERATED = "generated"
+MODULES = {"widemargin": "widemargin", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,13 @@ class Case:
     def headline(self) -> bool:
         return "predict" in self.work
 
+    @property
+    def is_linear(self) -> bool:
+        return self.estimator.startswith("Linear") or self.settings.get("kernel") == "linear"
+
     def load(self, folder: Path) -> tuple:
+        if self.data == GENERATED:
+            return _generated(self.rows, self.estimator)
         X, y = _read(folder / f"{self.data}.train.svm.xz")
         X_test, y_test = _read(folder / f"{self.data}.test.svm.xz", X.shape[1])
         if self.times > 1:
@@ -47,6 +55,15 @@ class Case:
             sample = np.random.default_rng(0).permutation(len(y))[: self.rows]
             X, y = X[sample], y[sample]
         return X, y / self.target_unit, X_test, y_test / self.target_unit
+
+
+def _generated(rows: int, estimator: str) -> tuple:
+    """50 normal features, and a noisy linear target or its sign."""
+    rng = np.random.default_rng(0)
+    normal, X = rng.normal(size=50) / 7, rng.normal(size=(rows + 10_000, 50))
+    y = X @ normal + rng.normal(0, 0.5, len(X))
+    y = y if estimator.endswith("SVR") else np.sign(y)
+    return X[:rows], y[:rows], X[rows:], y[rows:]
 
 
 def _read(path: Path, features: int | None = None) -> tuple[sparse.csr_matrix, np.ndarray]:
@@ -82,6 +99,7 @@ def _variant(data: str, difference: str, **changes: object) -> Case:
     return replace(_HEADLINES[data], name=f"{data}, {difference}", **{"work": TIMED} | changes)
 
 
+DENSE_LINEAR = "magic", "ijcnn1", "cod-rna", "skin", "a9a", "w8a", "letter"
 CASES = [
     *_HEADLINES.values(),
     _variant("magic", "C=1000", settings={"C": 1000, "gamma": 0.1}),
@@ -100,5 +118,25 @@ CASES = [
     *[
         _variant(data, "10 times", times=10, work=WEIGHED)
         for data in ("magic", "skin", "w8a", "letter", "newsgroups20", "calhousing")
+    ],
+    Case("SVC, linear, magic", "magic", "standard", {"kernel": "linear"}),
+    Case("SVC, linear, ijcnn1", "ijcnn1", "none", {"kernel": "linear"}),
+    *[
+        Case(f"LinearSVC, {data}", data, _HEADLINES[data].scaling, {}, "LinearSVC")
+        for data in (*DENSE_LINEAR, "newsgroups20")
+    ],
+    *[
+        Case(f"hinge, unscaled {data}", data, "none", {"loss": "hinge"}, "LinearSVC")
+        for data in ("magic", "skin")
+    ],
+    *[
+        Case(f"{name}, {rows:,} x 50", GENERATED, "none", settings, estimator, WEIGHED, rows)
+        for name, estimator, settings in [
+            ("LinearSVC", "LinearSVC", {}),
+            ("LinearSVR", "LinearSVR", {}),
+            ("SVC, linear", "SVC", {"kernel": "linear"}),
+            ("SVR, linear", "SVR", {"kernel": "linear"}),
+        ]
+        for rows in (10**5, 10**6)
     ],
 ]

@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.cases import CASES, Case
+from benchmarks import linear
+from benchmarks.cases import CASES, MODULES, Case
 from benchmarks.reference import audit
 
-MODULES = {"widemargin": "widemargin", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 RUNS, LEAST_SECONDS, SLOW_SECONDS = 3, 1.0, 4.0
 
 
@@ -44,7 +44,23 @@ def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
+def measure_linear(solver: str, case: Case, data: Path) -> dict[str, float]:
+    X, y, _, _ = pickle.loads(data.read_bytes())
+    found = {}
+    for fit in linear.fits(solver, case, X, y):
+        warm_up, weights = timed(fit)
+        seconds = median_time(fit, warm_up)
+        if seconds < found.get("linear fit", np.inf):
+            found = {"linear fit": seconds, "objective": linear.objective(case, *weights, X, y)}
+    if solver == "widemargin":
+        model = getattr(importlib.import_module(solver), case.estimator)(**case.settings, tol=1e-8)
+        found["optimum"] = model.fit(X, y).certificate_.dual
+    return found
+
+
 def measure(solver: str, case: Case, data: Path) -> dict[str, float]:
+    if case.is_linear and "memory" not in case.work:
+        return measure_linear(solver, case, data)
     estimator = getattr(importlib.import_module(MODULES[solver]), case.estimator, None)
     if estimator is None:  # intelex has no one-class SVM
         return {}
@@ -52,8 +68,10 @@ def measure(solver: str, case: Case, data: Path) -> dict[str, float]:
         X, y, X_test, y_test = pickle.load(file)
     if "memory" in case.work:
         before = megabytes("VmRSS")
-        estimator(**case.settings).fit(X, y)
-        return {"memory": megabytes("VmHWM") - before, "bound": memory_bound(X)}
+        if case.is_linear:  # load the code first, so that the time is the fit's alone
+            estimator(**case.settings).fit(X[:5000], y[:5000])
+        seconds, _ = timed(lambda: estimator(**case.settings).fit(X, y))
+        return {"memory": megabytes("VmHWM") - before, "bound": memory_bound(X), "once": seconds}
 
     # intelex is at its fastest with float32, and with the better of two cache sizes.
     precision, caches = (np.float32, (200, 2000)) if solver == "intelex" else (np.float64, (200,))

@@ -2,7 +2,8 @@
 
 from widemargin.estimators.classifiers import SVC, NuSVC
 from widemargin.estimators.inputs import FeatureMap
-from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
+from widemargin.estimators.l1_min_c import l1_min_c
+from widemargin.estimators.linear import LinearSVC, LinearSVR
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.estimators.separability import NotSeparableError

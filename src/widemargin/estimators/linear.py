@@ -10,11 +10,9 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model._base import SparseCoefMixin
-from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions, validate_params
-from sklearn.utils.extmath import safe_sparse_dot
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import validation
 from widemargin.estimators.common import POSITIVE, Estimator, Input
@@ -33,6 +31,7 @@ MOST_WEIGHTS, MOST_JOINT_COEFFICIENTS = 10**9, 10**8  # each would take about 8 
 class _LinearEstimator(Estimator):
     """A subclass says what its rows' labels and penalties are, and which problems to solve."""
 
+    coef_: Any  # `sparsify` makes it sparse
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Estimator._parameter_constraints,
         "C": [POSITIVE],
@@ -50,7 +49,7 @@ class _LinearEstimator(Estimator):
         objective = self._objective()
         with validation.unchanged_on_failure(self), Team(self.n_jobs) as team:
             control = self._control(team)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             X = validation.features(self, X, reset=True)
             examples, multipliers = self._examples(
                 y, validation.sample_weights(sample_weight, X.shape[0])
@@ -58,7 +57,7 @@ class _LinearEstimator(Estimator):
             shape = (examples.class_count if examples.class_count > 2 else 1), X.shape[1]
             if shape[0] * shape[1] > MOST_WEIGHTS:
                 raise ValueError(
-                    f"coef_ would have the shape {shape}, and the limit is {MOST_WEIGHTS:,} numbers."
+                    f"coef_ would have shape {shape}, and the limit is {MOST_WEIGHTS:,} numbers."
                 )
             trainer = Trainer(arranged(X), examples, objective, self._guess(shape), control)
             model = self._solve(trainer, multipliers)
@@ -292,44 +291,3 @@ class LinearSVR(RegressorMixin, _LinearEstimator):  # type: ignore[misc]
 
     def _solve(self, trainer: Trainer, multipliers: Floats) -> LinearModel:
         return trainer.regression(float(self.epsilon))
-
-
-@validate_params(  # type: ignore[untyped-decorator]
-    {
-        "X": ["array-like", "sparse matrix"],
-        "y": ["array-like"],
-        "loss": [StrOptions({"squared_hinge", "log"})],
-        "fit_intercept": ["boolean"],
-        "intercept_scaling": [POSITIVE],
-    },
-    prefer_skip_nested_validation=True,
-)
-def l1_min_c(
-    X: Input,
-    y: ArrayLike,
-    *,
-    loss: Literal["squared_hinge", "log"] = "squared_hinge",
-    fit_intercept: bool = True,
-    intercept_scaling: float = 1.0,
-) -> float:
-    """The C up to which an l1-penalised classifier has no weight but zero.
-
-    It holds for ``LinearSVC(penalty="l1")`` or, with ``loss="log"``, for logistic regression, when
-    the intercept is penalised and there are no class or sample weights.
-
-    Examples
-    --------
-    >>> from widemargin import l1_min_c
-    >>> l1_min_c([[-1], [1]], [0, 1])
-    0.25
-    """
-    # At w = 0 each row's loss has one slope, and w stays there until a column's pull passes 1.
-    slope = 2.0 if loss == "squared_hinge" else 0.5
-    X = check_array(X, accept_sparse="csr", dtype=np.float64)
-    check_consistent_length(X, y)
-    signs = LabelBinarizer(neg_label=-1).fit_transform(y)
-    on_intercept = np.abs(signs.sum(axis=0)).max() * intercept_scaling * fit_intercept
-    strongest = max(np.abs(safe_sparse_dot(signs.T, X)).max(), on_intercept)
-    if strongest == 0:
-        raise ValueError("Ill-posed l1_min_c calculation: on this data w is zero for every C.")
-    return float(1 / (slope * strongest))

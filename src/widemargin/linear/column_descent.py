@@ -11,7 +11,7 @@ from widemargin.runtime.compiler import compiled, inlined
 
 
 def _best_betas(losses: Floats, residuals: Floats) -> Floats:
-    return (residuals / losses[SOFTNESS]).clip(losses[LOW], losses[HIGH])
+    return np.asarray((residuals / losses[SOFTNESS]).clip(losses[LOW], losses[HIGH]))
 
 
 class ColumnDescent(Descent):

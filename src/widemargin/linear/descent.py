@@ -43,6 +43,9 @@ class Descent(ABC):
         """Visit order[first:end], and list from order[kept] on those within `slack` of moving."""
 
     @abstractmethod
+    def _after_sweep(self) -> None: ...
+
+    @abstractmethod
     def _objective(self) -> float: ...
 
     def resume(self) -> None:
@@ -56,9 +59,6 @@ class Descent(ABC):
             if self._sweep_once(goal):
                 return True
         return False
-
-    def _after_sweep(self) -> None:
-        """Called after each sweep."""
 
     def _work(self, coordinates: Indices) -> float:
         return len(coordinates) * self._cost

@@ -24,7 +24,7 @@ LARGEST_SQUARE = 1e200
 class Design:
     def __init__(self, matrix: Matrix, team: Team) -> None:
         self.matrix, self.team = matrix, team
-        self.count, self.width = matrix.shape
+        self.count, self.width = int(matrix.shape[0]), int(matrix.shape[1])
         if isinstance(matrix, np.ndarray):
             starts = np.arange(0, matrix.size + 1, self.width)
             self.storage = matrix.reshape(-1), np.empty(0, np.uint32), starts
@@ -54,7 +54,8 @@ class Design:
             (_parts(work - 16 * DENSE_ENTRY * self.width, 24 * self.width), 3, self.width)
         )
         self.team.share(passes.sums, len(out), work, run, self.storage, rows, weights, out)
-        return out[0, passes.TOTAL] if len(out) == 1 else out[:, passes.TOTAL].sum(axis=0)
+        total: Floats = out[:, passes.TOTAL].sum(axis=0) if len(out) > 1 else out[0, passes.TOTAL]
+        return total
 
     def gram(self, rows: Indices, weights: Floats) -> Reals:
         """X[rows]' diag(weights) X[rows], as `symmetric.py` holds it."""
@@ -65,7 +66,8 @@ class Design:
             some = rows[first : first + step], weights[first : first + step]
             work = len(some[0]) * self.gram_cost
             self.team.share(passes.gram, parts, work, self.storage, *some, panels, out)
-        return out[0] if parts == 1 else out.sum(axis=0)
+        total: Reals = out.sum(axis=0) if parts > 1 else out[0]
+        return total
 
     def squares(self, rows: Indices, weights: Floats) -> tuple[Floats, Floats]:
         """The rows' squared norms, and the diagonal of `gram`."""

@@ -106,7 +106,7 @@ def factoring_work(width: int) -> float:
     return width**2 * (TILE_ENTRY * width / 6 + 100)
 
 
-def propped(ridge: Floats, diagonal: Floats, of_one_row: Floats) -> Floats:
+def propped(ridge: Floats, diagonal: Reals, of_one_row: Floats) -> Floats:
     """The ridge, raised where a column has no curvature, so that its step is long but finite."""
     return np.where(ridge + diagonal > 0, ridge, PROP * of_one_row + (of_one_row == 0))
 

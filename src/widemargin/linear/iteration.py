@@ -91,6 +91,6 @@ class Products(NamedTuple):
 
 
 def scaling(ridge: Floats, diagonal: Floats, curved: int) -> Map:
-    """With fewer curved rows than columns, most eigenvalues are 1, and scaling would spread them."""
+    """With fewer curved rows than columns, most eigenvalues are 1, and scaling spreads them."""
     scales = 1.0 if curved < np.count_nonzero(diagonal) else 1 / (ridge + diagonal)
     return lambda v: scales * v

@@ -51,7 +51,7 @@ class JointHessian:
         columns, block = design.heaviest
         heavy = (design.width * np.arange(classes)[:, None] + columns).ravel()
         precondition = scaling(ridge, diagonal, int(counts[curved].sum()) - len(curved))
-        if classes * design.width**2 <= MOST_FACTORED:
+        if design.width <= WIDEST / 2 and classes * design.width**2 <= MOST_FACTORED:
             precondition = self._by_class(curvatures)
         step, _ = products.solve(
             heavy, self._factor(block, columns), precondition, vector, accuracy, MOST_ITERATIONS
@@ -101,4 +101,4 @@ class JointHessian:
         ridge = np.tile(ridge[columns], classes)
         of_one_row = self._typical * np.tile(design.sizes[1][columns], classes)
         # Intercepts with no ridge can all move together at no cost, which would be singular.
-        return propped(ridge, diagonal, of_one_row) + 1e-8 * of_one_row * (ridge == 0)
+        return propped(ridge + 1e-8 * of_one_row * (ridge == 0), diagonal, of_one_row)

@@ -135,7 +135,7 @@ class Newton:
     def _follow(
         self, direction: Floats, slope: float, stiffness: float, longest: float
     ) -> tuple[float, bool]:
-        """Go to a line's lowest point, given the slope there and the penalty's second derivative."""
+        """Go to a line's lowest point, given the slope here and the penalty's stiffness."""
         if not -math.inf < slope < 0:
             return 0.0, True
 

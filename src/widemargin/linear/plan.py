@@ -51,7 +51,7 @@ def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
     the rows on the margin would be found one to a step, which matters with many features.
     """
     gentle = design.sizes[0].mean() / (1e2 if design.width > FEW_FEATURES else 1e9)
-    return np.maximum(unit / np.maximum(prices, 1e-200), gentle)
+    return np.asarray(np.maximum(unit / np.maximum(prices, 1e-200), gentle))
 
 
 def l2_methods(

@@ -61,8 +61,8 @@ class PrimalProgram:
     def solve(self, is_warm: bool, name: str) -> tuple[Measures, Floats, int]:
         """Improve the problem's beta in place. Returns its measures, w, and the steps taken."""
         _, table, _, form = self._problem
-        start = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
-        methods = plan.l2_methods(self._primal, *start, self._size, True, self._control)
+        guess, beta = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
+        methods = plan.l2_methods(self._primal, guess, beta, self._size, True, self._control)
         goal = AIM * self._tol * (form.unit if form.gauge == FIXED else self._size)
         verdict, steps = solve(
             methods, self._judge, goal, RESOLUTION * self._size, self._control, name

@@ -42,7 +42,7 @@ def add_outer_products(lines: Reals, weights: Floats, first: int, end: int, matr
 
 
 class Factor:
-    """Solves with `matrix` plus a diagonal. If that is singular in float64, it lifts the diagonal."""
+    """Solves with `matrix` plus a diagonal, which it lifts if that is singular in float64."""
 
     def __init__(self, matrix: Reals, added: Floats) -> None:
         self._factor = zero_lines(1, len(added), len(added))[0]

@@ -51,7 +51,7 @@ class Trainer:
         guess: Hyperplanes | None,
         control: Control,
     ) -> None:
-        self._objective, self._guess, self._control = objective, guess, control
+        self._objective, self._control = objective, control
         self._rows = rows = DistinctRows(X, examples)
         self._all, scaling = np.arange(len(rows.index)), objective.intercept_scaling
         control.report(f"{len(self._all):,} distinct rows")
@@ -63,6 +63,10 @@ class Trainer:
         self._design = design_for(X, rows.index, self._centre, added, control.team)
         self._ridge = np.ones(self._design.width)
         self._ridge[-1] = not self._is_free
+        self._guesses = None if guess is None else guess.normals
+        if guess is not None and scaling:
+            intercepts = guess.intercepts + self._centre.scores(guess.normals)
+            self._guesses = np.column_stack([guess.normals, intercepts / self._column])
         is_small = len(self._all) <= SMALL and self._design.matrix.size <= FEW_NUMBERS
         self._aim = min(EXACT if is_small else 0.5, control.tol / 2)
 
@@ -114,8 +118,11 @@ class Trainer:
         rows = prices.nonzero()[0]
         data = rows, present.searchsorted(labels[rows]), prices[rows], len(present)
         problem = crammer_singer.JointProblem(self._design, *data, self._ridge)
-        starts = [self._start(label) for label in present] if len(class_weights) > 2 else [None]
-        guess = None if starts[0] is None else np.concatenate(starts)
+        guess = (
+            self._guesses[present].ravel()
+            if self._guesses is not None and len(class_weights) > 2
+            else None
+        )
         methods = plan.joint_methods(problem, guess, self._control)
         judge = partial(gaps.with_headroom, partial(crammer_singer.judge, problem, self._aim))
         model = self._model([solve(methods, judge, self._aim, EXACT, self._control, "")])
@@ -145,12 +152,12 @@ class Trainer:
         return solve(methods, judge, self._aim, EXACT, self._control, name)
 
     def _start(self, output: int, middle: float = 0.0) -> Floats | None:
-        if self._guess is None:
+        """A guess at theta, for targets that are measured from `middle`."""
+        if self._guesses is None:
             return None
-        w, intercept = self._guess.normals[output], self._guess.intercepts[output] - middle
-        return (
-            np.append(w, (intercept + self._centre.scores(w)) / self._column) if self._column else w
-        )
+        theta: Floats = self._guesses[output].copy()
+        theta[-1] -= middle and middle / self._column
+        return theta
 
     def _model(self, results: list[tuple[Verdict, int]]) -> LinearModel:
         verdicts, steps = zip(*results, strict=True)
