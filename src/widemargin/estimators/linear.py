@@ -87,7 +87,9 @@ class _LinearEstimator(Estimator):
                 f"dual={self.dual!r}. The l1 penalty needs the squared hinge; leave dual as 'auto'."
             )
         scaling = float(self.intercept_scaling) if self.fit_intercept else 0.0
-        return Objective(squared, l1, scaling, bool(self.penalize_intercept))
+        return Objective(
+            squared and not is_joint, l1 and not is_joint, scaling, bool(self.penalize_intercept)
+        )
 
     def _guess(self, shape: tuple[int, int]) -> Hyperplanes | None:
         if not (self.warm_start and hasattr(self, "coef_")):

@@ -16,7 +16,8 @@ from widemargin.runtime.threads import SLICE
 
 MOST_SWEEPS, STEP_SHARE = 120, 0.25  # in full sweeps, so that steps are left for Newton's method
 SLACK = 0.1  # of the last violation: a coordinate this far from moving is left out
-CALL_WORK = 2.5e5  # the Python around one sweep
+CALL_WORK, BARE_CALL_WORK = 2.5e5, 4e4  # the Python around one sweep, with and without accounts
+REPEATS = 2
 RECALL = 1e-2  # once the estimate has fallen by this, the coordinates left out are tried again
 Sweep = tuple[int, float, float]  # the end of the kept coordinates, the gap and the violation
 
@@ -49,13 +50,13 @@ class Descent(ABC):
     def _objective(self) -> float: ...
 
     def resume(self) -> None:
-        self._count, self._slack, self._recalled_at = len(self._order), math.inf, self.estimate
+        self.active, self._slack, self._recalled_at = len(self._order), math.inf, self.estimate
 
     def advance(self, goal: float) -> bool:
         """A step is as many sweeps as it takes to visit a good share of the coordinates."""
         visits = 0
         while visits < STEP_SHARE * len(self._order) and not self.stalled:
-            visits += self._count
+            visits += self.active
             if self._sweep_once(goal):
                 return True
         return False
@@ -64,7 +65,14 @@ class Descent(ABC):
         return len(coordinates) * self._cost
 
     def _sweep_once(self, goal: float) -> bool:
-        count, step = self._count, 1 + int(SLICE / self._cost)
+        count, step = self.active, 1 + int(SLICE / self._cost)
+        # Sweeps that cost less than the accounts kept here are first repeated without them.
+        repeats = min(
+            len(self._spent) - 1,
+            int(REPEATS * CALL_WORK / (self._work(self._order[:count]) + BARE_CALL_WORK)),
+        )
+        for _ in range(repeats):
+            count = self._sweep(self._order, 0, count, 0, self._slack)[0]
         self._random.shuffle(self._order[:count])
         kept, gap, violation = 0, 0.0, 0.0
         for first in range(0, count, step):
@@ -73,10 +81,14 @@ class Descent(ABC):
                 self._order, first, min(first + step, count), kept, self._slack
             )
             gap, violation = gap + more, max(violation, worst)
-        self._count, self._slack = kept, SLACK * violation
+        self.active, self._slack = kept, SLACK * violation
         self._after_sweep()
         self.estimate = violation if self._pointwise else gap / (abs(self._objective()) + 1e-300)
-        self._spent.append(self._spent[-1] + self._work(self._order[:count]) + CALL_WORK)
+        self._spent.append(
+            self._spent[-1]
+            + (1 + repeats) * (self._work(self._order[:count]) + BARE_CALL_WORK)
+            + CALL_WORK
+        )
         self._estimates.append(min(self.estimate, self._estimates[-1]))
         self.stalled = self._is_too_slow(goal)
         if goal < self.estimate < RECALL * min(self._recalled_at, 1.0):

@@ -69,6 +69,11 @@ class Design:
         total: Reals = out.sum(axis=0) if parts > 1 else out[0]
         return total
 
+    def kernel(self, rows: Indices) -> Reals:
+        """X[rows] X[rows]', held as `gram` is."""
+        flipped = Design(_flipped(self.matrix[rows]), self.team)
+        return flipped.gram(np.arange(self.width), np.ones(self.width))
+
     def squares(self, rows: Indices, weights: Floats) -> tuple[Floats, Floats]:
         """The rows' squared norms, and the diagonal of `gram`."""
         across, down = np.empty(len(rows)), np.zeros(self.width)

@@ -44,7 +44,7 @@ def solve(
 ) -> tuple[Verdict, int]:
     """The best verdict, and the steps taken. Methods are never asked for less than `least`."""
     best: Verdict | None = None
-    steps, stopped = 0, control.max_steps == 0 or control.out_of_time()
+    steps, stopped = 0, control.max_steps == 0  # out of time, one step still makes a usable model
 
     def judge_best(method: Method) -> tuple[Verdict, float]:
         verdict = judge(method.theta, method.beta)

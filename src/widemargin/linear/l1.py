@@ -2,23 +2,20 @@
 
 The dual then needs |pull| <= 1, and a weight is zero unless its pull is 1 or -1. Newton's step goes
 to the least of the losses' quadratic model plus the penalty. With a variable for each sign of a
-weight, and one more to take up their sum, that is the program of `solvers/problem.py`. Its
-active-set method solves it exactly, however singular the Hessian is.
+weight, that is a program with bounds alone. `finish.py` solves it, however singular the Hessian is.
 """
 
 import numpy as np
 
+from widemargin.linear.finish import solve_box
 from widemargin.linear.hessian import WIDEST, Gram
 from widemargin.linear.newton import Newton
 from widemargin.linear.passes import inner
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.smoothed import SmoothedLosses
+from widemargin.linear.symmetric import bordered
 from widemargin.runtime.arrays import Floats, Indices
-from widemargin.runtime.threads import SLICE
-from widemargin.solvers.active_set import new_basis, pivot
 from widemargin.solvers.control import Control
-from widemargin.solvers.pace import PIVOT_COST
-from widemargin.solvers.problem import BETA, LOW, new_table
 
 FEW_COLUMNS = 128  # so few are all kept in the Hessian
 LEAST_NEWCOMERS = 32
@@ -83,25 +80,19 @@ class L1Newton(Newton):
 
     def _solve_model(self, columns: Indices, signs: Floats) -> Floats:
         """Each variable's value at the model's optimum."""
-        if not np.isin(columns, self._columns).all():
+        if len(self.theta) > FEW_COLUMNS and not np.isin(columns, self._columns).all():
             self._columns = columns
             self._gram = Gram(self._problem.design.some_columns(columns), self._problem.rows)
-        places, width = self._columns.searchsorted(columns), len(self._columns)
-        upper = np.triu(self._gram.update(self._smoothed.curvatures, 0.0)[:width, :width])
-        sizes = np.sqrt(upper.diagonal().clip(0))[places]
-        sizes[sizes == 0] = sizes.max() or 1.0
-        block = np.zeros((len(columns) + 1,) * 2)
-        block[:-1, :-1] = (
-            (upper + np.triu(upper, 1).T)[np.ix_(places, places)] / sizes / sizes[:, None]
+        places, matrix = (
+            self._columns.searchsorted(columns),
+            self._gram.update(self._smoothed.curvatures, 0.0),
         )
-
+        sizes = np.sqrt(matrix.diagonal()[places].clip(0))
+        sizes[sizes == 0] = sizes.max() or 1.0
         slopes = (self._losses.pull[columns] - signs * self._ridge[columns]) / sizes
-        table = new_table(np.append(slopes, 0.0), np.append(signs * np.inf, np.inf))
-        table[LOW, -1] = -np.inf
-        table[BETA, :-1] = signs * (signs * self.theta[columns]).clip(0) * sizes
-        basis, accuracy = new_basis(len(block)), 1e-13 / sizes.max()
-        for _ in range(1 + len(block) ** 3 * 50 * PIVOT_COST // int(SLICE)):
-            work = min(SLICE / PIVOT_COST, 50.0 * len(block) ** 3 + 1e5)
-            if pivot(block, table, 0, basis, accuracy, work) or self._control.out_of_time():
-                break
-        return np.asarray(table[BETA, :-1] / sizes)
+        bounds, start = signs * np.inf, signs * (signs * self.theta[columns]).clip(0) * sizes
+        box = np.minimum(bounds, 0), np.maximum(bounds, 0), start
+        block = bordered(matrix, places, 1 / sizes)
+        return np.asarray(
+            solve_box(block, slopes, *box, 1e-13 / sizes.max(), self._control) / sizes
+        )

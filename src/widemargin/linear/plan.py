@@ -9,6 +9,7 @@ from widemargin.linear.crammer_singer import JointDescent, JointProblem
 from widemargin.linear.descent import CALL_WORK
 from widemargin.linear.design import Design
 from widemargin.linear.driver import Method
+from widemargin.linear.finish import MOST_ROWS, Finish
 from widemargin.linear.hessian import WIDEST, factoring_work
 from widemargin.linear.joint_smoothed import SmoothedJointLoss
 from widemargin.linear.l1 import FEW_COLUMNS, L1Newton
@@ -20,13 +21,13 @@ from widemargin.runtime.arrays import Floats
 from widemargin.solvers.control import Control
 
 FEW_FEATURES = 30
-NEAR, FIRST_PULL = 0.05, 10.0
 SOFT_STEPS, ITERATIONS = 6, 60  # typical counts; iterations are for each step
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
-
-
+FINISH_ROWS, FINISH_SWEEPS = 2500, 20  # the most rows for `Finish`, and the descent before it
 L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
+NEAR = 0.05  # a descent that ends with less of a gap is worth going on from
+FIRST_PULL = 10.0  # on the strongest few columns, in l1's first round
 
 
 def hinge_steps(design: Design) -> int:
@@ -65,9 +66,15 @@ def l2_methods(
     design, rows, losses, ridge, totals = problem
     is_soft = bool(losses[SOFTNESS, 0])
     budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else hinge_steps(design))
-    if budget > FEWEST_SWEEPS * (len(rows) * visit_cost(problem) + CALL_WORK):
-        descent = RowDescent(problem, budget, pointwise)
+    sweep = len(rows) * visit_cost(problem) + CALL_WORK
+    finishes = (
+        not is_soft and ridge.all() and len(rows) <= FINISH_ROWS and design.width <= MOST_ROWS
+    )
+    if finishes or budget > FEWEST_SWEEPS * sweep:
+        descent = RowDescent(problem, FINISH_SWEEPS * sweep if finishes else budget, pointwise)
         yield descent
+        if finishes and (len(rows) <= MOST_ROWS or descent.active <= MOST_ROWS):
+            yield Finish(problem, descent.beta, control)
         guess, beta = (descent.theta, descent.beta) if guess is None else (guess, beta)
     if is_soft:
         ease = first_ease(design, 0.0, losses[SOFTNESS])

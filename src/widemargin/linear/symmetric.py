@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from widemargin.runtime import cholesky
-from widemargin.runtime.arrays import DOUBLE, Floats, Reals
+from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, helper
 from widemargin.runtime.loops import add_multiple
 from widemargin.runtime.registers import STRIP, add_products, zero_tile
@@ -39,6 +39,21 @@ def add_outer_products(lines: Reals, weights: Floats, first: int, end: int, matr
                 tile = add_products(load(lines, (k, j)) * weights[k], strip, k, tile)
             for c in range(STRIP):
                 store(matrix, (i + c, j), load(matrix, (i + c, j)) + tile[c])
+
+
+def bordered(matrix: Reals, places: Indices, scales: Floats) -> Floats:
+    """Some rows and columns, scaled and with both triangles, after a row and column of zeros."""
+    block = np.zeros((len(places) + 1, len(places) + 1))
+    _gather(matrix, places, scales, block)
+    return block
+
+
+@compiled
+def _gather(matrix: Reals, places: Indices, scales: Floats, block: Floats) -> None:
+    for i in range(len(places)):
+        for j in range(i + 1):
+            entry = matrix[min(places[i], places[j]), max(places[i], places[j])]
+            block[i + 1, j + 1] = block[j + 1, i + 1] = entry * scales[i] * scales[j]
 
 
 class Factor:

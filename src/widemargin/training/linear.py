@@ -17,7 +17,9 @@ from widemargin.solvers.certificate import Certificate, Measures
 from widemargin.solvers.control import Control
 from widemargin.training.rows import DistinctRows, Examples
 
-EXACT = 1e-15  # the gap to aim at where that is cheap, so that small fits can be checked by hand
+# The gaps to aim at where that is cheap, so that small fits can be checked by hand. With squared
+# losses the gap is about the square of the error.
+EXACT, EXACT_AT_CORNERS = 1e-15, 1e-11
 FEW_NUMBERS = 20_000
 SIDE_BY_SIDE = 2e7  # entries; with more, each class's own arrays would take too much memory
 
@@ -67,8 +69,9 @@ class Trainer:
         if guess is not None and scaling:
             intercepts = guess.intercepts + self._centre.scores(guess.normals)
             self._guesses = np.column_stack([guess.normals, intercepts / self._column])
+        exact = EXACT if objective.squared else EXACT_AT_CORNERS
         is_small = len(self._all) <= SMALL and self._design.matrix.size <= FEW_NUMBERS
-        self._aim = min(EXACT if is_small else 0.5, control.tol / 2)
+        self._aim = min(exact if is_small else 0.5, control.tol / 2)
 
     def regression(self, epsilon: float) -> LinearModel:
         assert self._rows.targets is not None
