@@ -25,7 +25,7 @@ cache_size : float, default=200
 verbose : bool, default=False
     Print a line of progress about once a second.
 max_iter : int, default=-1
-    The most SMO steps (for each pair of classes), or -1 for no limit.
+    The most solver steps (for each pair of classes), or -1 for no limit.
 n_jobs : int or None, default=None
     Threads for fitting and predicting. None means all available cores or, inside a joblib
     worker, that worker's share. -1 means all cores. Results do not depend on it.

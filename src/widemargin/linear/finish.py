@@ -26,7 +26,7 @@ def solve_box(
     accuracy: float,
     control: Control,
 ) -> Floats:
-    """Maximise a quadratic within bounds, given its gradient at `start` and its `bordered` curvature.
+    """Maximise a quadratic within bounds, from its gradient at `start` and `bordered` curvature.
 
     The border is a variable that takes up the sum of the others, which `pivot` holds fixed.
     """
