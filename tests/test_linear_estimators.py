@@ -4,6 +4,7 @@ import itertools
 import signal
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -217,6 +218,48 @@ def test_a_warm_start_reaches_the_same_optimum(prototype):
     assert model.fit(X[:, :2], y).certificate_.converged
 
 
+@each_model
+def test_fits_cut_short_can_be_resumed(prototype):
+    X = words(600, 3000)
+    y, model = answers_for(prototype, X), varied(prototype, C=0.1, warm_start=True, max_iter=5)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        assert any(model.fit(X, y).certificate_.converged for _ in range(60))
+
+
+@pytest.mark.parametrize("prototype", MODELS[:4], ids=repr)
+@pytest.mark.parametrize("intercept", INTERCEPTS[:2], ids=["penalised", "free"])
+def test_all_the_weight_on_one_of_two_classes(prototype, intercept):
+    X, y = overlapping(40)
+    assert varied(prototype, **intercept).fit(X, y, y).predict(X).all()
+
+
+@each_model
+def test_empty_columns_change_nothing(prototype):
+    X = words(200, 300)
+    hashed = sparse.csr_array((X.data, 1000 * X.indices + 7, X.indptr), (200, 300_000))
+    y, model = answers_for(prototype, X), varied(prototype, tol=1e-12, warm_start=True)
+    expected = scores(clone(model).fit(X, y), X)
+    assert_allclose(scores(model.fit(hashed, y).fit(hashed, y), hashed), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("descent", [True, False])
+def test_crammer_singer_with_many_classes(descent, monkeypatch):
+    if not descent:
+        monkeypatch.setattr(plan.JointDescent, "_is_too_slow", lambda *_: True)
+    rng, y = np.random.default_rng(0), np.arange(210) % 70
+    X = rng.normal(size=(70, 32))[y] + rng.normal(size=(210, 32))
+    ours = LinearSVC(multi_class="crammer_singer", C=0.01).fit(X, y)
+    theirs = svm.LinearSVC(multi_class="crammer_singer", C=0.01, random_state=0).fit(X, y)
+    assert ours.certificate_.dual <= objective(theirs, X, y)
+    assert objective(ours, X, y) <= ours.certificate_.dual * (1 + 1e-4)
+
+
+def test_a_model_can_be_put_together_by_hand():
+    model = LinearSVC()
+    model.coef_, model.intercept_, model.classes_ = np.eye(1), np.array([-1]), np.array([3, 7])
+    assert model.predict(column(0, 1, 2)).tolist() == [3, 3, 7]
+
+
 def test_a_warm_start_saves_steps():
     X, y = overlapping(5000, noise=0.1)
     model = LinearSVC(warm_start=True)
@@ -284,7 +327,7 @@ def test_rounding_that_hides_the_gap_is_reported():
         (LinearSVC(penalty="l1", loss="hinge"), column(0, 1), [0, 1], "Unsupported"),
         (LinearSVR(dual=False), column(0, 1), [0, 1], "Unsupported"),
         (LinearSVR(epsilon=-1), column(0, 1), [0, 1], "'epsilon' parameter"),
-        (LinearSVC(class_weight={0: 0}), column(0, 1), [0, 1], "same class"),
+        (LinearSVC(class_weight={0: 0, 1: 0}), column(0, 1), [0, 1], "all zero"),
         (LinearSVC(), column(0, 1e200), [0, 1], "Scale X"),
         (LinearSVR(penalize_intercept=False), column(0, 1e200), [0, 1], "Scale X"),
         (LinearSVC(), sparse.csr_array((2, 2 * 10**9)), [0, 1], "limit"),

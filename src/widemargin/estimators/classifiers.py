@@ -75,7 +75,11 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
     def _examples(self, y: Any, weights: Floats) -> Examples:
         examples = self._weighted_classes(y, weights, float(self.C))
-        validation.check_two_classes(examples.labels, examples.penalties)
+        if np.count_nonzero(np.bincount(examples.labels, examples.penalties)) < 2:
+            raise ValueError(
+                "Invalid input - all samples with positive weights belong to the same class. "
+                "A row's weight is the product of C, sample_weight and class_weight."
+            )
         return examples
 
     def _weighted_classes(self, y: Any, weights: Floats, C: float) -> Examples:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model._base import SparseCoefMixin
+from sklearn.linear_model._base import LinearClassifierMixin, SparseCoefMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
@@ -18,10 +18,11 @@ from widemargin.estimators import validation
 from widemargin.estimators.common import POSITIVE, Estimator, Input
 from widemargin.estimators.manual import documented
 from widemargin.kernels.matrices import arranged
+from widemargin.linear.frame import Hyperplanes
 from widemargin.runtime.arrays import Floats
 from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
-from widemargin.training.linear import Hyperplanes, LinearModel, Objective, Trainer
+from widemargin.training.linear import LinearModel, Objective, Trainer, WarmStart
 from widemargin.training.rows import Examples
 
 MOST_CLASSES = 30_000
@@ -59,12 +60,16 @@ class _LinearEstimator(Estimator):
                 raise ValueError(
                     f"coef_ would have shape {shape}, and the limit is {MOST_WEIGHTS:,} numbers."
                 )
-            trainer = Trainer(arranged(X), examples, objective, self._guess(shape), control)
+            trainer = Trainer(arranged(X), examples, objective, self._warm_start(shape), control)
             model = self._solve(trainer, multipliers)
             self.coef_, intercepts = model.planes
             self.coef_ = self.coef_ if examples.class_count > 1 else self.coef_[0]
             self.intercept_ = intercepts if self.fit_intercept else 0.0
-            self.n_iter_, self.certificate_ = model.steps, model.certificate
+            self.n_iter_, self.certificate_, self._betas = (
+                model.steps,
+                model.certificate,
+                model.betas,
+            )
             self.fit_status_ = self._fit_status(control)
         return self
 
@@ -82,23 +87,29 @@ class _LinearEstimator(Estimator):
         squared, l1 = self.loss.startswith("squared"), penalty == "l1"
         dual = (not l1) if isinstance(self.dual, str) else bool(self.dual)
         if not is_joint and ((l1 and (dual or not squared)) or not (squared or dual)):
+            cause = (
+                "The l1 penalty needs the squared hinge"
+                if l1 and not squared
+                else "Set dual='auto'"
+            )
             raise ValueError(
                 f"Unsupported set of arguments: penalty={penalty!r}, loss={self.loss!r}, "
-                f"dual={self.dual!r}. The l1 penalty needs the squared hinge; leave dual as 'auto'."
+                f"dual={self.dual!r}. {cause}."
             )
         scaling = float(self.intercept_scaling) if self.fit_intercept else 0.0
         return Objective(
             squared and not is_joint, l1 and not is_joint, scaling, bool(self.penalize_intercept)
         )
 
-    def _guess(self, shape: tuple[int, int]) -> Hyperplanes | None:
-        if not (self.warm_start and hasattr(self, "coef_")):
+    def _warm_start(self, shape: tuple[int, int]) -> WarmStart | None:
+        if not self.warm_start:
             return None
-        coef = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
-        normals = np.array(coef, np.float64, ndmin=2, order="C")
+        coef: Any = getattr(self, "coef_", ())
+        normals = np.array(coef.toarray() if sparse.issparse(coef) else coef, np.float64, ndmin=2)
         if normals.shape != shape:
-            return None
-        return Hyperplanes(normals, np.broadcast_to(self.intercept_, shape[0]))
+            return WarmStart(None, [])
+        planes = Hyperplanes(normals, np.broadcast_to(self.intercept_, shape[0]))
+        return WarmStart(planes, getattr(self, "_betas", []))
 
     def _fit_status(self, control: Control) -> int:
         """It warns unless the gap is within `tol`."""
@@ -110,11 +121,13 @@ class _LinearEstimator(Estimator):
             message = f"Solver terminated early (max_time={self.max_time}). {found}"
         elif self.n_iter_ >= self.max_iter:  # programs filter scikit-learn's warning by its text
             message = f"Liblinear failed to converge, increase the number of iterations. {found}"
-        else:
+        elif self.certificate_.converged:
             message = (
-                f"{found} Float64 resolves it to about {floor:.3g}, and the solver could make no "
-                "more progress. Scale the data, or use a smaller C."
+                f"Float64 resolves this problem's relative duality gap to about {floor:.3g}, not "
+                f"to tol={self.tol}. Raise tol, scale the data, or use a smaller C."
             )
+        else:
+            message = f"The solver could make no more progress. {found} Scale the data."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return int(not self.certificate_.converged or floor >= 1)
 
@@ -136,7 +149,7 @@ class _LinearEstimator(Estimator):
 
 
 @documented
-class LinearSVC(ClassifierMixin, SparseCoefMixin, _LinearEstimator):  # type: ignore[misc]
+class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearEstimator):  # type: ignore[misc]
     """Linear support vector classifier, with a certificate of optimality.
 
     Parameters
@@ -217,9 +230,7 @@ class LinearSVC(ClassifierMixin, SparseCoefMixin, _LinearEstimator):  # type: ig
                 f"limit is {MOST_JOINT_COEFFICIENTS:,}. Use multi_class='ovr'."
             )
         multipliers = validation.class_weights(self.class_weight, self.classes_, labels, weights)
-        validation.check_two_classes(
-            labels, validation.penalties(weights, float(self.C), multipliers[labels])
-        )
+        validation.penalties(weights, float(self.C), multipliers[labels])  # checks their range
         return Examples(
             labels, len(self.classes_), validation.penalties(weights, float(self.C))
         ), multipliers

@@ -71,7 +71,7 @@ max_iter : int, default=1000
 verbose, n_jobs, max_time
     As in ``SVC``.
 warm_start : bool, default=False
-    Start from the last fit's weights, where the method allows. The optimum is the same.
+    Start from the last fit's solution. The model then keeps a number for each row and class.
 """
 _LINEAR_ATTRIBUTES = """\
 intercept_ : ndarray with a number for each row of ``coef_``, or 0.0 without ``fit_intercept``

@@ -33,7 +33,7 @@ def features(estimator: Any, X: Any, reset: bool) -> Matrix:
         if reset:
             estimator.n_features_in_ = X.shape[1]
         values = matrix if is_array else matrix.data
-        if X.shape[1] == estimator.n_features_in_ and np.isfinite(values).all():
+        if X.shape[1] == getattr(estimator, "n_features_in_", None) and np.isfinite(values).all():
             return matrix
     options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
     return as_matrix(validate_data(estimator, X, reset=reset, **options))
@@ -158,14 +158,6 @@ def penalties(weights: Floats, C: float, multipliers: Floats | float = 1.0) -> F
             "float64."
         )
     return np.where(products > 0, np.inf, 0.0) if is_hard else products
-
-
-def check_two_classes(labels: Labels, penalties: Floats) -> None:
-    if np.count_nonzero(np.bincount(labels, penalties)) < 2:
-        raise ValueError(
-            "Invalid input - all samples with positive weights belong to the same class. "
-            "A row's weight is the product of C, sample_weight and class_weight."
-        )
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import numpy as np
 
 from widemargin.linear.descent import Descent, Sweep
-from widemargin.linear.hessian import factoring_work
+from widemargin.linear.hessian import WIDEST, factoring_work
 from widemargin.linear.passes import Storage, column_of
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem
 from widemargin.runtime.arrays import Floats, Indices
@@ -39,17 +39,15 @@ class ColumnDescent(Descent):
 
     def _work(self, coordinates: Indices) -> float:
         starts = self._storage[2]
-        return float(
-            (starts[coordinates + 1] - starts[coordinates]).sum()
-            * self._cost
-            * len(self.theta)
-            / starts[-1]
-        )
+        share = (starts[coordinates + 1] - starts[coordinates]).sum() / max(starts[-1], 1)
+        return float(share * self._cost * len(self.theta))
 
     def _after_sweep(self) -> None:
         """What Newton's method would cost depends on how many weights are in use."""
-        factoring = 30 * factoring_work(int(1.3 * np.count_nonzero(self.theta)))
-        self._budget = min(self._least_budget + factoring, self._most_work)
+        width = int(1.3 * np.count_nonzero(self.theta))
+        self._budget = self._least_budget + 30 * factoring_work(width)
+        if width > WIDEST and width < 1.3 * self._design.count:  # more than it can take at once
+            self._budget = np.inf
 
     def _objective(self) -> float:
         return float(np.abs(self.theta).sum())

@@ -111,13 +111,22 @@ def _total_gaps(
 class JointDescent(Descent):
     """Each visit gives one row its best beta, among the classes that are still its rivals."""
 
-    def __init__(self, problem: JointProblem, budget: float) -> None:
+    def __init__(self, problem: JointProblem, beta: Floats | None, budget: float) -> None:
+        """It begins at `beta`, if that suits the problem."""
         design, count, classes = problem.design, len(problem.rows), problem.class_count
         self._problem, self._rivals = problem, np.ones((count, classes), np.bool_)
         super().__init__(design, count, visit_cost(problem), budget, pointwise=False)
         self.theta, self.beta = np.zeros(classes * design.width), np.zeros((count, classes))
+        own = np.arange(count), problem.labels
+        if (
+            beta is not None
+            and beta.shape == self.beta.shape
+            and (beta[own] == beta.max(axis=1)).all()
+        ):
+            self.beta = beta * (problem.prices / np.maximum(beta[own], problem.prices))[:, None]
+            self.theta = problem.pull(self.beta)
         self._theta, self._ties = self.theta.reshape(classes, -1), np.zeros(classes)
-        self._room, self._dual_terms = np.empty((3, classes)), np.zeros(1)
+        self._room, self._dual_terms = np.empty((3, classes)), self.beta[own].sum(keepdims=True)
 
     def resume(self) -> None:
         super().resume()
@@ -131,7 +140,7 @@ class JointDescent(Descent):
 
     def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
         design, rows, labels, prices, _, _ = self._problem
-        data = design.storage, design.sizes[0], rows, labels, prices
+        data = design.storage, design.norms, rows, labels, prices
         state = self._theta, self.beta, self._rivals, self._room, self._dual_terms
         return _sweep(*data, *state, order, first, end, kept, slack)
 

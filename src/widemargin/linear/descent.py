@@ -14,7 +14,8 @@ from widemargin.linear.design import Design
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import SLICE
 
-MOST_SWEEPS, STEP_SHARE = 120, 0.25  # in full sweeps, so that steps are left for Newton's method
+MOST_STEPS = 600  # so that the default `max_iter` leaves some for Newton's method
+STEP_SHARE = 0.5
 SLACK = 0.1  # of the last violation: a coordinate this far from moving is left out
 CALL_WORK, BARE_CALL_WORK = 2.5e5, 4e4  # the Python around one sweep, with and without accounts
 REPEATS = 2
@@ -32,8 +33,7 @@ class Descent(ABC):
     ) -> None:
         """There are `size` coordinates, and each visit has this `cost`."""
         self._design, self._cost, self._pointwise = design, cost, pointwise
-        self._most_work = MOST_SWEEPS * (size * cost + CALL_WORK)
-        self._budget = min(budget, self._most_work)
+        self._budget, self._steps = budget, 0
         self._order, self._random = np.arange(size), np.random.default_rng(0)
         self._spent, self._estimates = [0.0], [math.inf]
         self.estimate, self.stalled = math.inf, False
@@ -54,7 +54,7 @@ class Descent(ABC):
 
     def advance(self, goal: float) -> bool:
         """A step is as many sweeps as it takes to visit a good share of the coordinates."""
-        visits = 0
+        visits, self._steps = 0, self._steps + 1
         while visits < STEP_SHARE * len(self._order) and not self.stalled:
             visits += self.active
             if self._sweep_once(goal):
@@ -90,7 +90,7 @@ class Descent(ABC):
             + CALL_WORK
         )
         self._estimates.append(min(self.estimate, self._estimates[-1]))
-        self.stalled = self._is_too_slow(goal)
+        self.stalled = self._steps >= MOST_STEPS or self._is_too_slow(goal)
         if goal < self.estimate < RECALL * min(self._recalled_at, 1.0):
             self.resume()
         return self.estimate <= goal

@@ -81,12 +81,21 @@ class Design:
         return across, down
 
     @cached_property
-    def sizes(self) -> tuple[Floats, Floats]:
-        """Each row's squared norm, and each column's mean square."""
+    def _sizes(self) -> tuple[Floats, Floats]:
         norms, means = self.squares(np.arange(self.count), np.full(self.count, 1 / self.count))
         if not norms.max() < LARGEST_SQUARE:
             raise ValueError("X has rows of a norm over 1e100, too large to square. Scale X.")
         return norms, means
+
+    @property
+    def norms(self) -> Floats:
+        """Each row's, squared."""
+        return self._sizes[0]
+
+    @property
+    def mean_squares(self) -> Floats:
+        """Each column's."""
+        return self._sizes[1]
 
     @cached_property
     def transposed(self) -> "Design":
@@ -96,7 +105,7 @@ class Design:
     def heaviest(self) -> tuple[Indices, "Design"]:
         """The columns with the largest entries, and the last two, which may be intercepts."""
         columns = np.union1d(
-            np.argsort(self.sizes[1])[-HEAVY:], self.width - 1 - np.arange(min(2, self.width))
+            np.argsort(self.mean_squares)[-HEAVY:], self.width - 1 - np.arange(min(2, self.width))
         )
         some = self.matrix[:, columns]
         return columns, Design(

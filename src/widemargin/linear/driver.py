@@ -61,8 +61,9 @@ def solve(
                 best, excess = judge_best(method)
                 if excess <= 1:
                     return best, steps
-                setbacks, record = (setbacks + 1) * (excess > record / 2), min(record, excess)
-                if method.estimate <= wanted:
+                setbacks = setbacks + 1 if excess > record / 2 else 0
+                record = min(record, excess)
+                if method.estimate <= wanted:  # it was too hopeful
                     wanted = max(method.estimate * max(0.7 / excess, 0.03), min(goal, least))
                 method.resume()
         if stopped:

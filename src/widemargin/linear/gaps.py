@@ -38,7 +38,7 @@ def judge(problem: LinearProblem, l1: bool, aim: float, theta: Floats, beta: Flo
     has_corners = not losses[SOFTNESS, 0]
     if has_corners and not ridge[-1]:
         shift = _best_shift(losses, residuals)
-        theta[-1] += shift / math.sqrt(design.sizes[1][-1])
+        theta[-1] += shift / math.sqrt(design.mean_squares[-1])
         residuals -= shift
     pull, beta = design.sums(rows, beta), beta.copy()
     if l1:  # the dual's constraint is |pull| <= 1
@@ -68,7 +68,7 @@ def with_headroom(judge: Judge, theta: Floats, beta: Floats) -> Verdict:
 
 def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) -> Verdict:
     """Add the penalty's share of the gap, and find what rounding leaves of it."""
-    norms, mean_squares = design.sizes
+    norms, mean_squares = design.norms, design.mean_squares
     width = len(ridge) - (not ridge[-1])
     w, pull, sizes = (
         fit.theta[:, :width].ravel(),
@@ -94,7 +94,16 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
     noise += score_noise * (mass + fit.prices[np.abs(fit.corners) <= score_noise].sum())
     gap = min(max(gap, 0.0), primal)  # zero is a lower bound too
     share, floor = (gap / primal, noise / primal) if primal else (0.0, 0.0)
-    measures = Measures(0.0, share, share, floor, gap, 1.0, primal - gap, 0.0)
+    measures = Measures(
+        intercept=0.0,
+        spread=share,
+        violation=share,
+        floor=floor,
+        gap=gap,
+        unit=1.0,
+        linear=primal - gap,
+        quadratic=0.0,
+    )
     return Verdict(share / max(aim, floor / 8), measures, fit.theta, fit.beta)
 
 

@@ -64,7 +64,7 @@ class Hessian:
         curved = curvatures.nonzero()[0]
         rows, weights = self._rows[curved], curvatures[curved]
         diagonal = design.squares(rows, weights)[1]
-        ridge = propped(self._ridge, diagonal, typical * design.sizes[1])
+        ridge = propped(self._ridge, diagonal, typical * design.mean_squares)
         products = Products(
             design,
             ridge,
@@ -97,7 +97,7 @@ class Hessian:
     def factor(self, curvatures: Floats, typical: float) -> Factor:
         gram, of_one_row = (
             self._gram.update(curvatures, self._ridge),
-            typical * self._design.sizes[1],
+            typical * self._design.mean_squares,
         )
         return Factor(gram, propped(self._ridge, gram.diagonal()[: len(self._ridge)], of_one_row))
 

@@ -31,12 +31,16 @@ class Products(NamedTuple):
 
     def mend(self, factor: Factor, vector: Floats) -> Floats:
         """Products keep the digits that a factor has lost, so it serves to precondition them."""
+        return self.iterate(factor.solve, vector, TIGHT / 10, MENDING)
+
+    def iterate(self, precondition: Map, vector: Floats, accuracy: float, most: int) -> Floats:
+        """On all the columns."""
         design, ridge, rates, pulls, _ = self
 
         def multiply(v: Floats) -> Floats:
             return ridge * v + pulls(design, rates(design, v))
 
-        return self._iterate(multiply, factor.solve, vector, TIGHT / 10, MENDING)[0]
+        return self._conjugate_gradients(multiply, precondition, vector, accuracy, most)[0]
 
     def solve(
         self,
@@ -62,13 +66,13 @@ class Products(NamedTuple):
 
         alone = factor.solve(vector[heavy])
         rest = light * (vector - pulls(design, rates(block, alone)))
-        step, reached = self._iterate(
+        step, reached = self._conjugate_gradients(
             multiply, lambda v: light * precondition(v), rest, accuracy, most
         )
         step[heavy] = alone - factor.solve(pulls(block, rates(design, step)))
         return step, reached
 
-    def _iterate(
+    def _conjugate_gradients(
         self, multiply: Map, precondition: Map, vector: Floats, accuracy: float, most: int
     ) -> tuple[Floats, bool]:
         solution, residual = np.zeros(len(vector)), vector.copy()

@@ -5,19 +5,28 @@ With the set S of its classes below their bounds, a row adds to the Hessian
     slope / |S|  sum over the pairs k, l in S of  (e[k] - e[l]) (e[k] - e[l])'  (x)  x x'.
 """
 
-from itertools import combinations
+from collections.abc import Iterator
 
 import numpy as np
 
 from widemargin.linear.crammer_singer import JointProblem
 from widemargin.linear.design import Design
-from widemargin.linear.hessian import WIDEST, Hessian, Step, propped
+from widemargin.linear.hessian import WIDEST, Hessian, Step, factoring_work, propped
 from widemargin.linear.iteration import MOST_ITERATIONS, TIGHT, Map, Products, scaling
 from widemargin.linear.symmetric import Factor, zero_lines
 from widemargin.runtime.arrays import Floats, Indices, Mask
 from widemargin.solvers.control import Control
 
 MOST_FACTORED = 2e7  # entries in all the classes' own matrices
+PAIR_WORK = 6e5  # the Python for one class or pair of classes
+
+
+def step_work(problem: JointProblem) -> float:
+    """About what a step costs, beyond each class's passes."""
+    classes, size = problem.class_count, problem.class_count * problem.design.width
+    if size > WIDEST:
+        return 100 * classes * PAIR_WORK
+    return factoring_work(size) + min(classes**2 / 2, len(problem.rows)) * PAIR_WORK
 
 
 class JointHessian:
@@ -48,11 +57,15 @@ class JointHessian:
         products = Products(design, ridge, self._rates, self._pulls, self._control)
         if whole:
             return products.mend(whole, vector), True
-        columns, block = design.heaviest
-        heavy = (design.width * np.arange(classes)[:, None] + columns).ravel()
         precondition = scaling(ridge, diagonal, int(counts[curved].sum()) - len(curved))
         if design.width <= WIDEST / 2 and classes * design.width**2 <= MOST_FACTORED:
             precondition = self._by_class(curvatures)
+        columns, block = design.heaviest
+        if classes * len(columns) > WIDEST:
+            return products.iterate(
+                precondition, vector, accuracy, MOST_ITERATIONS
+            ), accuracy <= TIGHT
+        heavy = (design.width * np.arange(classes)[:, None] + columns).ravel()
         step, _ = products.solve(
             heavy, self._factor(block, columns), precondition, vector, accuracy, MOST_ITERATIONS
         )
@@ -75,15 +88,19 @@ class JointHessian:
         width, size = design.width, len(self._free) * design.width
         matrix = zero_lines(1, size, size)[0]
         blocks = [slice(first, first + width) for first in range(0, size, width)]
-        for (one, in_one), (other, in_other) in combinations(
-            zip(blocks, self._free, strict=True), 2
-        ):
-            if len(both := (in_one & in_other).nonzero()[0]):
-                upper = np.triu(design.gram(self._rows[both], self._shares[both])[:width, :width])
-                matrix[one, one] += upper
-                matrix[other, other] += upper
-                matrix[one, other] = -upper - np.triu(upper, 1).T
+        for k, m in self._pairs():
+            both, one, other = (self._free[k] & self._free[m]).nonzero()[0], blocks[k], blocks[m]
+            upper = np.triu(design.gram(self._rows[both], self._shares[both])[:width, :width])
+            matrix[one, one] += upper
+            matrix[other, other] += upper
+            matrix[one, other] = -upper - np.triu(upper, 1).T
         return Factor(matrix, self._propped(columns, matrix.diagonal()[:size]))
+
+    def _pairs(self) -> Iterator[tuple[int, int]]:
+        """The pairs of classes that are in some row's S."""
+        for k, line in enumerate(self._free):
+            for later in self._free[k + 1 :, line].any(axis=1).nonzero()[0].tolist():
+                yield k, k + 1 + later
 
     def _by_class(self, curvatures: Floats) -> Map:
         """A preconditioner that leaves out only what ties one class to another."""
@@ -99,6 +116,6 @@ class JointHessian:
     def _propped(self, columns: Indices, diagonal: Floats) -> Floats:
         design, _, _, _, classes, ridge = self._problem
         ridge = np.tile(ridge[columns], classes)
-        of_one_row = self._typical * np.tile(design.sizes[1][columns], classes)
+        of_one_row = self._typical * np.tile(design.mean_squares[columns], classes)
         # Intercepts with no ridge can all move together at no cost, which would be singular.
         return propped(ridge + 1e-8 * of_one_row * (ridge == 0), diagonal, of_one_row)

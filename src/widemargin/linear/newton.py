@@ -26,7 +26,7 @@ SEARCHES = 60
 FLAT_ENOUGH = 0.02  # of the slope at the start of a line
 ROUND_ENOUGH = 0.05  # a step that promises less than this share of the drift ends a round
 MOST_ROUNDS, LONGEST_ROUND = 100, 500  # past either it gives up, so that every fit ends
-BRISK = 1e-3  # a round that leaves less than this share of the estimate
+BRISK = 1e-3  # a round that leaves less than this share of the error needs no cut
 
 
 class Smoothed(Protocol):
@@ -72,8 +72,8 @@ class Newton:
     ) -> None:
         self._losses, self._ridge, self._totals, self._pointwise = losses, ridge, totals, pointwise
         self.theta, self.estimate, self.stalled = np.zeros(len(ridge)), math.inf, False
-        self._rounds, self._steps, self._last_estimate = 0, 0, 0.0
-        self._first_estimate = 0.0
+        self._rounds, self._steps = 0, 0
+        self._error = self._last_error = self._worst_error = 0.0
         self._round_is_over, self._accuracy = False, ROUGH
         if guess is not None:  # as a direction, a bad guess can do no harm
             self._follow_smoothly(guess, self._gradient())
@@ -91,26 +91,25 @@ class Newton:
 
         (loss, gap, violation), (penalty, penalty_gap) = self._losses.gaps(), self._penalty()
         primal = loss + penalty + 1e-300
-        self.estimate = violation if self._pointwise else gap / primal
-        self._first_estimate = max(self._first_estimate, self.estimate)
-        self._round_is_over = self.estimate > goal and (
-            settled or gain < ROUND_ENOUGH * self._losses.drift()
-        )
-        if self.estimate <= goal:
-            return settled or (not self._pointwise and gap + penalty_gap <= goal * primal)
-        # Once rounds stop gaining, rounding may be all that is left.
-        return (
-            settled and 0 < self._last_estimate <= 1.2 * self.estimate < self._first_estimate / 100
-        )
+        error = violation if self._pointwise else gap / primal  # what more rounds can mend
+        self.estimate = error if self._pointwise else min((gap + penalty_gap) / primal, 1.0)
+        self._error, self._worst_error = error, max(self._worst_error, error)
+        has_gained_enough = settled or gain < ROUND_ENOUGH * self._losses.drift()
+        self._round_is_over = error > goal and has_gained_enough
+        if error <= goal:
+            return settled or (self.estimate <= goal and not self._pointwise)
+        # Once rounds stop gaining, far below where they began, rounding may be all that is left.
+        has_stopped_gaining = 0 < self._last_error <= 1.2 * error
+        return settled and has_stopped_gaining and error < self._worst_error / 100
 
     def resume(self) -> None:
         self._losses.refresh(self.theta)
 
     def _begin_round(self) -> None:
         """Less blur makes rounds harder, so it is cut only while they gain too little."""
-        slow = self.estimate > BRISK * self._last_estimate
+        slow = self._error > BRISK * self._last_error
         self._losses.begin_round(self.cuts[min(self._steps, len(self.cuts)) - 1] if slow else 1.0)
-        self._rounds, self._steps, self._last_estimate = self._rounds + 1, 0, self.estimate
+        self._rounds, self._steps, self._last_error = self._rounds + 1, 0, self._error
 
     def _penalty(self) -> tuple[float, float]:
         """Its value, and its share of the duality gap."""

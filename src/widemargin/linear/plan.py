@@ -1,9 +1,15 @@
-"""Which methods to try on a problem, and how Newton's begins. These choices affect only speed."""
+"""Which methods to try on a problem, and how they begin. These choices affect only speed.
+
+Descent is granted the work that Newton's method would probably take. The figures in that estimate
+are rough means over real and generated problems.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from widemargin.linear import joint_hessian
 from widemargin.linear.column_descent import ColumnDescent
 from widemargin.linear.crammer_singer import JointDescent, JointProblem
 from widemargin.linear.descent import CALL_WORK
@@ -21,96 +27,97 @@ from widemargin.runtime.arrays import Floats
 from widemargin.solvers.control import Control
 
 FEW_FEATURES = 30
-SOFT_STEPS, ITERATIONS = 6, 60  # typical counts; iterations are for each step
+SOFT_STEPS = 6
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
 FINISH_ROWS, FINISH_SWEEPS = 2500, 20  # the most rows for `Finish`, and the descent before it
 L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
 NEAR = 0.05  # a descent that ends with less of a gap is worth going on from
 FIRST_PULL = 10.0  # on the strongest few columns, in l1's first round
+# The steepest that a corner begins, times a row's squared norm. With many features and a steeper
+# start, the rows on the margin would be found one to a step. With few, only rounding matters.
+GENTLE, RESOLVABLE = 1e2, 1e9
 
 
-def hinge_steps(design: Design) -> int:
-    return min(10 + design.width // 8, 50)
-
-
-def newton_work(design: Design, count: int, steps: int) -> float:
-    """About what Newton's method costs, for `count` losses."""
-    step = count * (1.3 * design.row_cost + 100) + STEP_WORK
-    if design.width > WIDEST:
-        return steps * ITERATIONS * step
-    return (
-        steps * (step + factoring_work(design.width))
-        + (1 + steps / 15) * design.count * design.gram_cost
-    )
-
-
-def first_ease(design: Design, unit: float, prices: Floats) -> Floats:
-    """Corners begin as wide as the scores' `unit`.
-
-    Where the prices are high for the rows' size, they begin wider, as if C were smaller. Otherwise
-    the rows on the margin would be found one to a step, which matters with many features.
-    """
-    gentle = design.sizes[0].mean() / (1e2 if design.width > FEW_FEATURES else 1e9)
-    return np.asarray(np.maximum(unit / np.maximum(prices, 1e-200), gentle))
+class Start(NamedTuple):
+    theta: Floats | None = None
+    beta: Floats | None = None
 
 
 def l2_methods(
-    problem: LinearProblem,
-    guess: Floats | None,
-    beta: Floats | None,
-    unit: float,
-    pointwise: bool,
-    control: Control,
+    problem: LinearProblem, start: Start, unit: float, pointwise: bool, control: Control
 ) -> Iterator[Method]:
+    """`unit` is about the size of the scores."""
     design, rows, losses, ridge, totals = problem
-    is_soft = bool(losses[SOFTNESS, 0])
-    budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else hinge_steps(design))
+    (theta, beta), is_soft = start, bool(losses[SOFTNESS, 0])
+    if beta is not None:
+        beta = beta.clip(losses[LOW], losses[HIGH]) if beta.shape == rows.shape else None
+    budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else _hinge_steps(design))
+    is_quadratic = is_soft and losses[LOW, 0] < 0 < losses[HIGH, 0] and design.count > design.width
     sweep = len(rows) * visit_cost(problem) + CALL_WORK
-    finishes = (
-        not is_soft and ridge.all() and len(rows) <= FINISH_ROWS and design.width <= MOST_ROWS
-    )
-    if finishes or budget > FEWEST_SWEEPS * sweep:
-        descent = RowDescent(problem, FINISH_SWEEPS * sweep if finishes else budget, pointwise)
+    is_small = len(rows) <= FINISH_ROWS and design.width <= MOST_ROWS
+    can_finish = is_small and ridge.all() and not is_soft
+    if can_finish or (budget > FEWEST_SWEEPS * sweep and not is_quadratic):
+        budget = FINISH_SWEEPS * sweep if can_finish else budget
+        descent = RowDescent(problem, theta, beta, budget, pointwise)
         yield descent
-        if finishes and (len(rows) <= MOST_ROWS or descent.active <= MOST_ROWS):
+        if can_finish and descent.active <= MOST_ROWS:
             yield Finish(problem, descent.beta, control)
-        guess, beta = (descent.theta, descent.beta) if guess is None else (guess, beta)
-    if is_soft:
-        ease = first_ease(design, 0.0, losses[SOFTNESS])
-        ease *= ease[0] > 4 * losses[SOFTNESS].mean()
-    else:
-        ease = first_ease(design, unit, losses[HIGH] - losses[LOW])
-    yield Newton(SmoothedLosses(problem, ease, beta, control), ridge, totals, guess, pointwise)
+        if theta is None:
+            theta, beta = descent.theta, descent.beta
+
+    ease = np.full(len(rows), _least_ease(design))
+    if not is_soft:  # corners begin as wide as the scores
+        ease = np.maximum(ease, unit / np.maximum(losses[HIGH] - losses[LOW], 1e-200))
+    elif _least_ease(design) < 4 * losses[SOFTNESS].mean():  # soft enough for a single round
+        ease.fill(0.0)
+    yield Newton(SmoothedLosses(problem, ease, beta, control), ridge, totals, theta, pointwise)
 
 
-def l1_methods(problem: LinearProblem, guess: Floats | None, control: Control) -> Iterator[Method]:
+def l1_methods(problem: LinearProblem, theta: Floats | None, control: Control) -> Iterator[Method]:
     design, rows, losses, _, _ = problem
     if design.width > FEW_COLUMNS:
-        descent = ColumnDescent(
-            problem, guess, L1_SWEEPS * (4 * len(rows) * design.row_cost + CALL_WORK)
-        )
+        sweep = 4 * len(rows) * design.row_cost + CALL_WORK
+        descent = ColumnDescent(problem, theta, L1_SWEEPS * sweep)
         yield descent
-        guess = descent.theta if descent.estimate < NEAR else None
+        theta = descent.theta if descent.estimate < NEAR else None
+
     ease = np.zeros(len(rows))
-    if guess is None and design.width > FEW_FEATURES:
-        # Begin as if C were not far above the one at which the first weight is used.
+    may_separate = design.width > FEW_FEATURES and len(rows) < 30 * design.width
+    if theta is None and may_separate:  # begin as if C were so small that few weights are used
         pulls = np.abs(design.sums(rows, losses[TARGET] / losses[SOFTNESS]))
-        excess = np.sort(pulls)[-min(FEW_FEATURES, len(pulls))] / FIRST_PULL
-        ease = losses[SOFTNESS] * max(excess - 1, 0.0) * (len(rows) < 30 * design.width)
+        ease = losses[SOFTNESS] * max(np.sort(pulls)[-FEW_FEATURES] / FIRST_PULL - 1, 0.0)
     smoothed = SmoothedLosses(problem, ease, None, control)
-    if guess is not None:
-        smoothed.refresh(guess)
+    if theta is not None:
+        smoothed.refresh(theta)
         smoothed.begin_round(1.0)
-    yield L1Newton(problem, smoothed, np.zeros(design.width) if guess is None else guess, control)
+    yield L1Newton(problem, smoothed, np.zeros(design.width) if theta is None else theta, control)
 
 
-def joint_methods(
-    problem: JointProblem, guess: Floats | None, control: Control
-) -> Iterator[Method]:
+def joint_methods(problem: JointProblem, beta: Floats | None, control: Control) -> Iterator[Method]:
     design, rows, _, prices, classes, ridge = problem
-    descent = JointDescent(problem, classes * newton_work(design, len(rows), hinge_steps(design)))
+    steps = _hinge_steps(design)
+    budget = classes * newton_work(design, len(rows), steps)
+    descent = JointDescent(problem, beta, budget + steps * joint_hessian.step_work(problem))
     yield descent  # however rough, it leaves each row few rivals, and so makes a cheap Hessian
-    smoothed = SmoothedJointLoss(problem, first_ease(design, 1.0, prices), descent.beta, control)
-    ridge = np.tile(ridge, classes)
-    yield Newton(smoothed, ridge, 0 * ridge, descent.theta if guess is None else guess, False)
+    ease, ridge = np.maximum(1 / prices, _least_ease(design)), np.tile(ridge, classes)
+    smoothed = SmoothedJointLoss(problem, ease, descent.beta, control)
+    yield Newton(smoothed, ridge, 0 * ridge, descent.theta, False)
+
+
+def newton_work(design: Design, count: int, steps: int) -> float:
+    """For `count` losses."""
+    step = count * (1.3 * design.row_cost + 100) + STEP_WORK
+    if design.width > WIDEST:
+        iterations = 2 * steps + 8  # of each step; both grow as the corners sharpen
+        return steps * iterations * step
+    grams = 1 + steps / 15  # the first is whole, and the others are updates
+    return steps * (step + factoring_work(design.width)) + grams * design.count * design.gram_cost
+
+
+def _hinge_steps(design: Design) -> int:
+    return min(10 + design.width // 8, 50)
+
+
+def _least_ease(design: Design) -> float:
+    return float(design.norms.mean()) / (GENTLE if design.width > FEW_FEATURES else RESOLVABLE)

@@ -61,8 +61,8 @@ class PrimalProgram:
     def solve(self, is_warm: bool, name: str) -> tuple[Measures, Floats, int]:
         """Improve the problem's beta in place. Returns its measures, w, and the steps taken."""
         _, table, _, form = self._problem
-        guess, beta = (self._pull(), table[BETA].copy()) if is_warm else (None, None)
-        methods = plan.l2_methods(self._primal, guess, beta, self._size, True, self._control)
+        start = plan.Start(self._pull(), table[BETA].copy()) if is_warm else plan.Start()
+        methods = plan.l2_methods(self._primal, start, self._size, True, self._control)
         goal = AIM * self._tol * (form.unit if form.gauge == FIXED else self._size)
         verdict, steps = solve(
             methods, self._judge, goal, RESOLUTION * self._size, self._control, name
@@ -126,6 +126,6 @@ class PrimalProgram:
         candidates = rows[is_free if is_free.any() else beta != 0]
         if len(candidates) == 0:
             return 0.0
-        longest = candidates[design.sizes[0][candidates].argmax()]
+        longest = candidates[design.norms[candidates].argmax()]
         point, support = ridge * design.sums(np.array([longest]), np.ones(1)), beta.nonzero()[0]
         return inner(np.abs(design.scores(rows[support], point)), np.abs(beta[support]))

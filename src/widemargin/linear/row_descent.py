@@ -18,13 +18,25 @@ def visit_cost(problem: LinearProblem) -> float:
 
 
 class RowDescent(Descent):
-    def __init__(self, problem: LinearProblem, budget: float, pointwise: bool) -> None:
+    def __init__(
+        self,
+        problem: LinearProblem,
+        theta: Floats | None,
+        beta: Floats | None,
+        budget: float,
+        pointwise: bool,
+    ) -> None:
         super().__init__(problem.design, len(problem.rows), visit_cost(problem), budget, pointwise)
         self._problem, self._free = problem, (problem.ridge == 0).nonzero()[0]
         self.theta, self.beta = np.zeros(problem.design.width), np.zeros(len(problem.rows))
         self._ties = np.zeros(len(self._free))  # the last intercepts
-        self.theta[self._free] = -problem.totals[self._free]
         self._dual_terms = np.zeros(1)  # sum(beta target - softness beta^2 / 2)
+        if theta is not None and beta is not None:
+            self.theta, self.beta = problem.design.sums(problem.rows, beta), beta.copy()
+            self._ties = theta[self._free]
+            losses = problem.losses
+            self._dual_terms[0] = inner(beta, losses[TARGET] - losses[SOFTNESS] * beta / 2)
+        self.theta[self._free] += self._ties - problem.totals[self._free]
 
     def _after_sweep(self) -> None:
         if len(self._free):
@@ -34,7 +46,7 @@ class RowDescent(Descent):
 
     def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
         design, rows, losses, _, _ = self._problem
-        data = design.storage, design.sizes[0], rows, losses
+        data = design.storage, design.norms, rows, losses
         return _sweep(
             *data, self.theta, self.beta, self._dual_terms, order, first, end, kept, slack
         )

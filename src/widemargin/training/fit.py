@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import LINEAR, Kernel
@@ -57,15 +56,9 @@ def train(
     sign = -1.0 if class_count == 2 else 1.0
     if _is_linear(kernel) and not rows.is_hard:
         control.gap_share = control.tol / 10  # by default, as close as a linear estimator gets
-    start, centre, planes = sign * rows.merged(*guess) if guess else None, None, None
-    solution: Solution
-    if _is_linear(kernel) and prefers_primal(X, rows, control):
-        solution = primal = PrimalSolution(X, rows, formulate, start, control)
-        planes = primal.solve_for_normals()
-        start, planes = primal.coefficients, None if primal.has_stalled() else planes
-    if planes is None:
-        solution = Solution(rows, formulate, start, control)
-        centre = _solve_by_kernel(kernel, X, rows, solution, formulate, control)
+    start = sign * rows.merged(*guess) if guess else None
+    solution, centre = _solve(kernel, X, rows, formulate, start, control)
+    is_primal = isinstance(solution, PrimalSolution)
     measures, margins = published(solution, control)
     support, coefficients = rows.support(solution.coefficients)
     labels, undecided = examples.labels[support], np.empty(0, np.intp)
@@ -79,33 +72,39 @@ def train(
         )
     coefficients *= sign
     counts = np.bincount(labels, minlength=class_count)
-    if planes:
-        factors = np.full(len(planes[1]), sign) / (1.0 if margins is None else margins)
-        planes = sparse.diags_array(factors) @ planes[0], factors * planes[1]
+    planes = None
+    if isinstance(solution, PrimalSolution):
+        planes = solution.planes(sign / (1.0 if margins is None else margins))
     scorer = scorer_for(
         kernel, X, support, counts, coefficients, sign * measures.intercept, centre, planes
     )
     # Only built-in kernels are searched in float32, after which the measures need a second look.
     norms = partial(scorer.squared_norms, control.team.n_jobs)
     certificate = Certificate(
-        measures, control.tol, norms if isinstance(kernel, Kernel) and not planes else None
+        measures, control.tol, norms if isinstance(kernel, Kernel) and not is_primal else None
     )
     control.report(
         f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
     )
-    return Model(scorer, support, solution.steps, certificate, undecided, bool(planes))
+    return Model(scorer, support, solution.steps, certificate, undecided, is_primal)
 
 
-def _solve_by_kernel(
+def _solve(
     kernel: Kernel | SuppliedKernel,
     X: Any,
     rows: DistinctRows,
-    solution: Solution,
     formulate: Formulation,
+    start: Floats | None,
     control: Control,
-) -> Any:
-    """Returns the centre of the points. The caches end here, before support vectors are copied."""
+) -> tuple[Solution, Any]:
+    """Also returns the points' centre. The caches end here, before support vectors are copied."""
+    if _is_linear(kernel) and prefers_primal(X, rows, control):
+        primal = PrimalSolution(X, rows, formulate, start, control)
+        if primal.solve_pairs():
+            return primal, None
+        start = primal.coefficients
+    solution = Solution(rows, formulate, start, control)
     if rows.is_hard and isinstance(kernel, Kernel) and (found := conflict(X, rows, formulate)):
         solution.failures.append(found)
     centre = solve_pairs(kernel, X, rows, solution, control)[1]
@@ -115,7 +114,7 @@ def _solve_by_kernel(
     if rows.is_hard:
         tube = None if rows.targets is None else solution.coefficients
         set_hard_gap(solution.measures, control.tol, tube)
-    return centre
+    return solution, centre
 
 
 def distinct_rows(

@@ -50,18 +50,19 @@ class PrimalSolution(Solution):
         self._normals = [nothing] * len(self.steps)
         self._shifts = np.zeros(len(self.steps))
 
-    def solve_for_normals(self) -> tuple[Matrix, Floats]:
-        """Each pair's w, and its dot product with the centre from which the intercept is seen."""
-        run_pairs(self._run_pair, self.sizes, 0, 100.0, self._control.team)
-        if isinstance(self._X, np.ndarray):
-            return np.vstack(self._normals), self._shifts
-        return sparse.vstack(self._normals, "csr"), self._shifts
-
-    def has_stalled(self) -> bool:
-        """Whether a pair ended short of its optimum, as can happen with a far outlier."""
+    def solve_pairs(self) -> bool:
+        """Returns False if a pair has stalled short of its optimum, as it can on a far outlier."""
         measures, control = self.measures, self._control
+        run_pairs(self._run_pair, self.sizes, small=0, entry_cost=100.0, team=control.team)
         short = measures.violation > np.maximum(control.tol * measures.unit, measures.floor)
-        return bool((short & (self.steps < control.max_steps)).any()) and not control.timed_out
+        return control.timed_out or not (short & (self.steps < control.max_steps)).any()
+
+    def planes(self, factors: Floats | float) -> tuple[Matrix, Floats]:
+        """Each pair's w and its dot product with that pair's centre, both times a factor."""
+        each = np.broadcast_to(factors, len(self.steps))
+        scaled = [factor * w for factor, w in zip(each, self._normals, strict=True)]
+        is_dense = isinstance(self._X, np.ndarray)
+        return np.vstack(scaled) if is_dense else sparse.vstack(scaled, "csr"), each * self._shifts
 
     def _run_pair(self, job: Indices) -> None:
         pair, X, (problem, _) = job[0], self._X, self._begin(job)
