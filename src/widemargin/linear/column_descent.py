@@ -4,10 +4,14 @@ import numpy as np
 
 from widemargin.linear.descent import Descent, Sweep
 from widemargin.linear.hessian import WIDEST, factoring_work
-from widemargin.linear.passes import Storage, column_of
+from widemargin.linear.passes import Storage, column_of, inner
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled, inlined
+
+
+MEMORY = 5  # sweeps
+FACTORS = 30  # as many as cost about what `L1Newton` does
 
 
 def _best_betas(losses: Floats, residuals: Floats) -> Floats:
@@ -15,7 +19,13 @@ def _best_betas(losses: Floats, residuals: Floats) -> Floats:
 
 
 class ColumnDescent(Descent):
-    """Each visit takes a Newton step in one weight. Every row of the design has one soft loss."""
+    """Each visit takes a Newton step in one weight. Every row of the design has one soft loss.
+
+    Correlated columns make it creep. So it keeps one order, and every few sweeps extrapolates from
+    them by Anderson's method: the mix of their points whose mixed steps are least.
+    """
+
+    _reshuffles = False
 
     def __init__(self, problem: LinearProblem, guess: Floats | None, budget: float) -> None:
         design, rows, losses, self._prices, _ = problem
@@ -24,6 +34,7 @@ class ColumnDescent(Descent):
         self._storage, self._losses, self._least_budget = columns.storage, losses, budget
         self.theta = np.zeros(design.width) if guess is None else guess.copy()
         residuals = losses[TARGET] - design.scores(rows, self.theta)
+        self._history: list[tuple[Floats, Floats]] = []
         # A row's numbers lie together, as the visits jump from row to row.
         self._rows = np.column_stack([residuals, losses[LOW], losses[HIGH], 1 / losses[SOFTNESS]])
 
@@ -43,11 +54,34 @@ class ColumnDescent(Descent):
         return float(share * self._cost * len(self.theta))
 
     def _after_sweep(self) -> None:
-        """What Newton's method would cost depends on how many weights are in use."""
+        self._history.append((self.theta.copy(), self._rows[:, 0].copy()))
+        if len(self._history) > MEMORY:
+            self._extrapolate()
+        # What Newton's method would cost depends on how many weights are in use.
         width = int(1.3 * np.count_nonzero(self.theta))
-        self._budget = self._least_budget + 30 * factoring_work(width)
+        self._budget = self._least_budget + FACTORS * factoring_work(width)
         if width > WIDEST and width < 1.3 * self._design.count:  # more than it can take at once
             self._budget = np.inf
+
+    def _extrapolate(self) -> None:
+        thetas, residuals = map(np.array, zip(*self._history, strict=True))
+        self._history, used = [], thetas.any(axis=0)
+        steps = np.diff(thetas.compress(used, axis=1), axis=0)
+        products = np.einsum("ij,kj->ik", steps, steps)
+        if not products.any():
+            return
+        mix = np.linalg.solve(products / products.max() + 1e-10 * np.eye(MEMORY), np.ones(MEMORY))
+        theta, residual = (
+            np.einsum("i,ij->j", mix / mix.sum(), x[1:]) for x in (thetas, residuals)
+        )
+        if self._primal(theta, residual) < self._primal(thetas[-1], residuals[-1]):
+            self.theta, self._rows[:, 0] = theta, residual
+
+    def _primal(self, theta: Floats, residuals: Floats) -> float:
+        return (
+            inner(self._prices, np.abs(theta))
+            + inner(_best_betas(self._losses, residuals), residuals) / 2
+        )
 
     def _objective(self) -> float:
         return float(np.abs(self.theta).sum())

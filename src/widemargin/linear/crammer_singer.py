@@ -126,7 +126,8 @@ class JointDescent(Descent):
             self.beta = beta * (problem.prices / np.maximum(beta[own], problem.prices))[:, None]
             self.theta = problem.pull(self.beta)
         self._theta, self._ties = self.theta.reshape(classes, -1), np.zeros(classes)
-        self._room, self._dual_terms = np.empty((3, classes)), self.beta[own].sum(keepdims=True)
+        self._classes = np.empty(classes, np.intp)
+        self._room, self._dual_terms = np.empty((4, classes)), self.beta[own].sum(keepdims=True)
 
     def resume(self) -> None:
         super().resume()
@@ -141,7 +142,7 @@ class JointDescent(Descent):
     def _sweep(self, order: Indices, first: int, end: int, kept: int, slack: float) -> Sweep:
         design, rows, labels, prices, _, _ = self._problem
         data = design.storage, design.norms, rows, labels, prices
-        state = self._theta, self.beta, self._rivals, self._room, self._dual_terms
+        state = self._theta, self.beta, self._rivals, self._classes, self._room, self._dual_terms
         return _sweep(*data, *state, order, first, end, kept, slack)
 
     def _objective(self) -> float:
@@ -162,6 +163,7 @@ def _sweep(
     theta: Floats,
     betas: Floats,
     rivals: Mask,
+    classes: Indices,
     room: Floats,
     dual_terms: Floats,
     order: Indices,
@@ -170,30 +172,37 @@ def _sweep(
     kept: int,
     slack: float,
 ) -> Sweep:
-    r, trial, new = room[0], room[1], room[2]
     gap = violation = 0.0
     for place in range(first, end):
         t = order[place]
-        row, label, beta, highest = rows[t], labels[t], betas[t], -FAR
-        for k in range(len(r)):
-            r[k] = (k == label) - row_dot(storage, row, theta[k]) if rivals[t, k] else FAR
-            if beta[k] < (prices[t] if k == label else 0.0):
-                highest = max(highest, r[k])
-        count = 0
-        for k in range(len(r)):
-            rivals[t, k] = r[k] <= highest + min(slack, FAR / 2)
-            trial[k] = beta[k] + (r[k] - highest) / (norms[row] + 1e-200) if r[k] < FAR else FAR
-            count += rivals[t, k]
-        if count < 2:
+        row, price, is_rival, count = rows[t], prices[t], rivals[t], 1
+        classes[0] = labels[t]  # the row's own class, and then its rivals
+        for k in range(len(is_rival)):
+            if is_rival[k] and k != labels[t]:
+                classes[count], count = k, count + 1
+        r, beta, trial, new = room[0, :count], room[1, :count], room[2, :count], room[3, :count]
+        highest, near = -FAR, 0
+        for i in range(count):
+            r[i], beta[i] = (
+                (i == 0) - row_dot(storage, row, theta[classes[i]]),
+                betas[t, classes[i]],
+            )
+            if beta[i] < (price if i == 0 else 0.0):
+                highest = max(highest, r[i])
+        for i in range(count):
+            trial[i] = beta[i] + (r[i] - highest) / (norms[row] + 1e-200)
+            is_rival[classes[i]] = r[i] <= highest + slack
+            near += is_rival[classes[i]]
+        if near < 2:
             continue
         order[place], order[kept], kept = order[kept], t, kept + 1
-        found = _row_gaps(label, prices[t], r, beta)
+        found = _row_gaps(0 * count, price, r, beta)
         gap, violation = gap + found.gap, max(violation, found.violation)
         if found.violation > 0:
-            project(trial, label, prices[t], new)
-            dual_terms[0] += new[label] - beta[label]
-            for k in range(len(r)):
-                if new[k] != beta[k]:
-                    add_row(storage, row, new[k] - beta[k], theta[k])
-                    beta[k] = new[k]
+            project(trial, 0 * count, price, new)
+            dual_terms[0] += new[0] - beta[0]
+            for i in range(count):
+                if new[i] != beta[i]:
+                    add_row(storage, row, new[i] - beta[i], theta[classes[i]])
+                    betas[t, classes[i]] = new[i]
     return kept, gap, violation

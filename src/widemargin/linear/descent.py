@@ -27,6 +27,7 @@ class Descent(ABC):
     """A `Method` that stalls if it seems to need more work than `budget`."""
 
     theta: Floats
+    _reshuffles = True
 
     def __init__(
         self, design: Design, size: int, cost: float, budget: float, pointwise: bool
@@ -73,7 +74,8 @@ class Descent(ABC):
         )
         for _ in range(repeats):
             count = self._sweep(self._order, 0, count, 0, self._slack)[0]
-        self._random.shuffle(self._order[:count])
+        if self._reshuffles or count == len(self._order):
+            self._random.shuffle(self._order[:count])
         kept, gap, violation = 0, 0.0, 0.0
         for first in range(0, count, step):
             self._design.team.check()
