@@ -19,7 +19,8 @@ STEP_SHARE = 0.5
 SLACK = 0.1  # of the last violation: a coordinate this far from moving is left out
 CALL_WORK, BARE_CALL_WORK = 2.5e5, 4e4  # the Python around one sweep, with and without accounts
 REPEATS = 2
-RECALL = 1e-2  # once the estimate has fallen by this, the coordinates left out are tried again
+# Coordinates left out are tried again once the estimate has fallen by this, or after such work.
+RECALL, RECALL_SWEEPS = 1e-2, 12
 Sweep = tuple[int, float, float]  # the end of the kept coordinates, the gap and the violation
 
 
@@ -52,6 +53,7 @@ class Descent(ABC):
 
     def resume(self) -> None:
         self.active, self._slack, self._recalled_at = len(self._order), math.inf, self.estimate
+        self._spent_at_recall = self._spent[-1]
 
     def advance(self, goal: float) -> bool:
         """A step is as many sweeps as it takes to visit a good share of the coordinates."""
@@ -93,7 +95,13 @@ class Descent(ABC):
         )
         self._estimates.append(min(self.estimate, self._estimates[-1]))
         self.stalled = self._steps >= MOST_STEPS or self._is_too_slow(goal)
-        if goal < self.estimate < RECALL * min(self._recalled_at, 1.0):
+        is_due = (
+            self._spent[-1] - self._spent_at_recall
+            > RECALL_SWEEPS * len(self._order) * self._cost + 20 * CALL_WORK
+        )
+        if self.estimate > goal and (
+            is_due or self.estimate < RECALL * min(self._recalled_at, 1.0)
+        ):
             self.resume()
         return self.estimate <= goal
 
