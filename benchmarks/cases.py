@@ -125,6 +125,8 @@ CASES = [
         Case(f"LinearSVC, {data}", data, _HEADLINES[data].scaling, {}, "LinearSVC")
         for data in (*DENSE_LINEAR, "newsgroups20")
     ],
+    Case("LinearSVC, heart_scale", "heart_scale", "none", {}, "LinearSVC"),
+    Case("hinge, heart_scale", "heart_scale", "none", {"loss": "hinge"}, "LinearSVC"),
     *[
         Case(f"hinge, unscaled {data}", data, "none", {"loss": "hinge"}, "LinearSVC")
         for data in ("magic", "skin")

@@ -34,7 +34,7 @@ def objective(case: Case, W: np.ndarray, b: np.ndarray, X: np.ndarray, y: np.nda
 
 
 def fits(solver: str, case: Case, X: np.ndarray, y: np.ndarray) -> Iterator[Fit]:
-    """The fastest of them counts."""
+    """The fastest of them counts. Each peer gets its best container, made outside the timing."""
     is_hinge = _loss(case) == "hinge"
     if solver in MODULES:
         estimator = getattr(importlib.import_module(MODULES[solver]), case.estimator, None)
@@ -49,7 +49,7 @@ def fits(solver: str, case: Case, X: np.ndarray, y: np.ndarray) -> Iterator[Fit]
         return
     elif solver == "LIBLINEAR":
         for method in [3] if is_hinge else [1, 2]:
-            yield partial(_liblinear, method, X, y)
+            yield partial(_liblinear, method, sparse.csr_matrix(X), y)
     elif solver == "Snap ML":
         from snapml import SupportVectorMachine
 
@@ -68,7 +68,7 @@ def _weights(model: object, X: np.ndarray, y: np.ndarray) -> tuple:
     return model.coef_, model.intercept_
 
 
-def _liblinear(method: int, X: np.ndarray, y: np.ndarray) -> tuple:
+def _liblinear(method: int, X: sparse.csr_matrix, y: np.ndarray) -> tuple:
     from liblinear.liblinearutil import train
 
     model = train(y, X, f"-s {method} -B 1 -e {TOL} -q")

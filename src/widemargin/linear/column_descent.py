@@ -9,7 +9,6 @@ from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled, inlined
 
-
 MEMORY = 5  # sweeps
 FACTORS = 30  # as many as cost about what `L1Newton` does
 

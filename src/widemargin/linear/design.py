@@ -84,7 +84,7 @@ class Design:
     def _sizes(self) -> tuple[Floats, Floats]:
         norms, means = self.squares(np.arange(self.count), np.full(self.count, 1 / self.count))
         if not norms.max() < LARGEST_SQUARE:
-            raise ValueError("X has rows of a norm over 1e100, too large to square. Scale X.")
+            raise ValueError("A row of X, with intercept_scaling, has a norm over 1e100. Scale X.")
         return norms, means
 
     @property

@@ -60,7 +60,7 @@ class Finish:
         residuals = losses[TARGET] - design.scores(rows, self.theta)
         held = np.where(residuals > 0, beta == losses[HIGH], beta == losses[LOW])
         distances = np.abs(residuals) * held
-        size = min(len(rows), MOST_ROWS, 2 * (len(rows) - np.count_nonzero(held)) + 64)
+        size = min(len(rows), MOST_ROWS, 2 * int(np.count_nonzero(~held)) + 64)
         near = distances.argsort(kind="stable")[:size]
         kernel = design.kernel(rows[near])
         block = bordered(kernel, np.arange(size), np.ones(size))

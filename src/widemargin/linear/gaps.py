@@ -68,13 +68,8 @@ def with_headroom(judge: Judge, theta: Floats, beta: Floats) -> Verdict:
 
 def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) -> Verdict:
     """Add the penalty's share of the gap, and find what rounding leaves of it."""
-    norms, mean_squares = design.norms, design.mean_squares
-    width = len(ridge) - (not ridge[-1])
-    w, pull, sizes = (
-        fit.theta[:, :width].ravel(),
-        fit.pull[:, :width].ravel(),
-        np.sqrt(mean_squares),
-    )
+    sizes, width = np.sqrt(design.mean_squares), int(ridge.sum())  # only the last has no ridge
+    w, pull = fit.theta[:, :width].ravel(), fit.pull[:, :width].ravel()
     mass = float(np.abs(fit.beta).sum())
     pull_noise = RESOLUTION * mass * sizes[:width]
     if l1:
@@ -85,7 +80,7 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
         gap, noise = inner(mismatch, mismatch) / 2, inner(pull_noise, pull_noise) / 2
     primal, gap = fit.loss + penalty, fit.gap + gap
     if not ridge[-1]:
-        largest_score = (primal if l1 else math.sqrt(2 * primal)) * math.sqrt(norms.max())
+        largest_score = (primal if l1 else math.sqrt(2 * primal)) * math.sqrt(design.norms.max())
         reach = len(fit.theta) * (2 * largest_score + fit.largest_target)
         imbalance = (np.abs(fit.pull[:, -1]) / sizes[-1] - RESOLUTION * mass).clip(0)
         gap += float((imbalance * (reach + np.abs(fit.theta[:, -1]) * sizes[-1])).sum())

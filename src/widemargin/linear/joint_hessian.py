@@ -99,7 +99,7 @@ class JointHessian:
     def _pairs(self) -> Iterator[tuple[int, int]]:
         """The pairs of classes that are in some row's S."""
         for k, line in enumerate(self._free):
-            for later in self._free[k + 1 :, line].any(axis=1).nonzero()[0].tolist():
+            for later in np.flatnonzero(self._free[k + 1 :, line].any(axis=1)).tolist():
                 yield k, k + 1 + later
 
     def _by_class(self, curvatures: Floats) -> Map:

@@ -21,14 +21,6 @@ FEW_COLUMNS = 128  # so few are all kept in the Hessian
 LEAST_NEWCOMERS = 32
 
 
-def l1_gap(theta: Floats, pull: Floats, prices: Floats) -> tuple[float, float]:
-    """The penalty, and about its share of the duality gap."""
-    penalty, overshoot = inner(prices, np.abs(theta)), max(np.abs(prices * pull).max() - 1, 0.0)
-    return penalty, abs(penalty - inner(theta, pull)) + 2 * overshoot * (
-        penalty or np.inf if overshoot else 0.0
-    )
-
-
 class L1Newton(Newton):
     """It begins at `start`, for which the losses must have been set."""
 
@@ -43,7 +35,11 @@ class L1Newton(Newton):
         self._gram = Gram(problem.design, problem.rows)
 
     def _penalty(self) -> tuple[float, float]:
-        return l1_gap(self.theta, self._losses.pull, self._ridge)
+        """Its share of the gap is estimated, to first order in how far the pull overshoots 1."""
+        pull, penalty = self._losses.pull, inner(self._ridge, np.abs(self.theta))
+        overshoot = float(np.abs(self._ridge * pull).max()) - 1
+        gap = abs(penalty - inner(self.theta, pull))
+        return penalty, gap + (2 * overshoot * (penalty or np.inf) if overshoot > 0 else 0.0)
 
     def _step(self) -> tuple[float, bool]:
         theta, pull, prices = self.theta, self._losses.pull, self._ridge
@@ -55,10 +51,8 @@ class L1Newton(Newton):
         # The penalty is convex, so along the way it is at most its chord.
         slope = inner(prices, np.abs(goal) - np.abs(theta)) - inner(pull, direction)
         gain, settled = self._follow(direction, min(slope, -1e-300), 0.0, longest=1.0)
-        if settled:
-            self.theta = np.where(
-                (goal == 0) & (np.abs(self.theta) < 1e-12 * np.abs(theta)), 0.0, self.theta
-            )
+        traces = (goal == 0) & (np.abs(self.theta) < 1e-12 * np.abs(theta))  # left by rounding
+        self.theta = np.where(traces, 0.0, self.theta)
         newcomers = (self.theta == 0) & (np.abs(self._losses.pull) > (1 + 1e-9) * prices)
         return gain, settled and not newcomers.any()
 
@@ -74,25 +68,21 @@ class L1Newton(Newton):
         pulled = ((np.abs(pull) > 0.9) & (theta == 0) & (self._ridge > 0)).nonzero()[0]
         pulled = pulled[np.argsort(-np.abs(pull[pulled]), kind="stable")]
         columns = np.union1d(used, pulled[: max(len(used) // 2, LEAST_NEWCOMERS)])
-        return columns, np.where(
-            np.where(theta[columns], theta[columns], pull[columns]) > 0, 1.0, -1.0
-        )
+        leanings = np.where(theta[columns] != 0, theta[columns], pull[columns])
+        return columns, np.where(leanings > 0, 1.0, -1.0)
 
     def _solve_model(self, columns: Indices, signs: Floats) -> Floats:
         """Each variable's value at the model's optimum."""
         if len(self.theta) > FEW_COLUMNS and not np.isin(columns, self._columns).all():
             self._columns = columns
             self._gram = Gram(self._problem.design.some_columns(columns), self._problem.rows)
-        places, matrix = (
-            self._columns.searchsorted(columns),
-            self._gram.update(self._smoothed.curvatures, 0.0),
-        )
+        places = self._columns.searchsorted(columns)
+        matrix = self._gram.update(self._smoothed.curvatures, 0.0)
         sizes = np.sqrt(matrix.diagonal()[places].clip(0))
         sizes[sizes == 0] = sizes.max() or 1.0
         slopes = (self._losses.pull[columns] - signs * self._ridge[columns]) / sizes
         bounds, start = signs * np.inf, signs * (signs * self.theta[columns]).clip(0) * sizes
         box = np.minimum(bounds, 0), np.maximum(bounds, 0), start
         block = bordered(matrix, places, 1 / sizes)
-        return np.asarray(
-            solve_box(block, slopes, *box, 1e-13 / sizes.max(), self._control) / sizes
-        )
+        solution = solve_box(block, slopes, *box, 1e-13 / sizes.max(), self._control)
+        return np.asarray(solution / sizes)

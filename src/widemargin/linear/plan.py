@@ -11,12 +11,13 @@ import numpy as np
 
 from widemargin.linear import joint_hessian
 from widemargin.linear.column_descent import ColumnDescent
-from widemargin.linear.crammer_singer import JointDescent, JointProblem
+from widemargin.linear.crammer_singer import JointProblem
 from widemargin.linear.descent import CALL_WORK
 from widemargin.linear.design import Design
 from widemargin.linear.driver import Method
 from widemargin.linear.finish import MOST_ROWS, Finish
 from widemargin.linear.hessian import WIDEST, factoring_work
+from widemargin.linear.joint_descent import JointDescent
 from widemargin.linear.joint_smoothed import SmoothedJointLoss
 from widemargin.linear.l1 import FEW_COLUMNS, L1Newton
 from widemargin.linear.newton import Newton

@@ -94,12 +94,9 @@ class PrimalProgram:
         """Take a method's beta, which meets the totals only as it converges."""
         _, table, totals, form = self._problem
         table[BETA] = beta
-        misses = (
-            (beta.sum(), np.abs(beta).sum() - 2 * totals[0])
-            if form.split
-            else (beta.sum() - totals[0],)
-        )
-        if max(map(abs, misses)) > 1e-12 * np.abs(beta).sum():
+        size = np.abs(beta).sum()
+        miss = abs(beta.sum()) + abs(size - 2 * totals[0]) if form.split else beta.sum() - totals[0]
+        if abs(miss) > 1e-12 * size:
             make_feasible(table, totals, form, np.array([0, len(beta)]))
         tidy(table, form.split, totals[0])
 
