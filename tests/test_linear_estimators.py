@@ -229,8 +229,11 @@ def test_fits_cut_short_can_be_resumed(prototype):
 @pytest.mark.parametrize("prototype", MODELS[:4], ids=repr)
 @pytest.mark.parametrize("intercept", INTERCEPTS[:2], ids=["penalised", "free"])
 def test_all_the_weight_on_one_of_two_classes(prototype, intercept):
-    X, y = overlapping(40)
-    assert varied(prototype, **intercept).fit(X, y, y).predict(X).all()
+    X, y = np.random.default_rng(0).random((10, 10)), np.arange(10) % 2
+    for label in 0, 1:
+        model = varied(prototype, **intercept).fit(X, y, y == label)
+        assert (model.predict(X) == label).all()
+        assert model.penalize_intercept or not model.coef_.any()
 
 
 @each_model

@@ -88,8 +88,7 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
     score_noise = RESOLUTION * (fit.largest_target + typical_score)
     noise += score_noise * (mass + fit.prices[np.abs(fit.corners) <= score_noise].sum())
     gap = min(max(gap, 0.0), primal)  # zero is a lower bound too
-    is_zero = primal <= noise and penalty <= RESOLUTION * noise  # an intercept alone fits all rows
-    share, floor = (0.0, 0.0) if is_zero else (gap / primal, noise / primal)
+    share, floor = (gap / primal, noise / primal) if primal else (0.0, 0.0)
     measures = Measures(
         intercept=0.0,
         spread=share,

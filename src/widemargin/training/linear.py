@@ -11,7 +11,7 @@ from widemargin.linear import crammer_singer, gaps, plan
 from widemargin.linear.driver import Judge, Method, Verdict, solve
 from widemargin.linear.frame import Frame, Hyperplanes
 from widemargin.linear.plan import Start
-from widemargin.linear.problem import TARGET, LinearProblem, hinges
+from widemargin.linear.problem import HIGH, LOW, TARGET, LinearProblem, hinges
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import WORTH_STARTING
 from widemargin.solvers.batch import SMALL
@@ -24,7 +24,7 @@ from widemargin.training.rows import DistinctRows, Examples
 EXACT, EXACT_AT_CORNERS = 1e-15, 1e-11
 FEW_NUMBERS, FEW_CLASSES = 20_000, 10
 SIDE_BY_SIDE = 2e7  # entries; with more, each class's own arrays would take too much memory
-Result = tuple[Verdict, int]
+Result = tuple[Verdict, int, float]  # the steps taken, and what to add to the intercept
 
 
 class Objective(NamedTuple):
@@ -73,18 +73,13 @@ class Trainer:
     def regression(self, epsilon: float) -> LinearModel:
         assert self._rows.targets is not None
         y, prices, squared = self._rows.targets, self._rows.penalties, self._objective.squared
-        middle = 0.0
-        if self._frame.is_free:  # a tube that holds every row is left at the middle of their range
-            middle = float((y.min() + y.max()) / 2 if np.ptp(y) <= 2 * epsilon else np.median(y))
         if epsilon == 0:
-            rows, losses = self._all, hinges(y - middle, prices, prices, squared)
+            rows, losses = self._all, hinges(y, prices, prices, squared)
         else:
-            lower_side = hinges(y - middle - epsilon, 0 * prices, prices, squared)
-            upper_side = hinges(y - middle + epsilon, prices, 0 * prices, squared)
+            lower_side = hinges(y - epsilon, 0 * prices, prices, squared)
+            upper_side = hinges(y + epsilon, prices, 0 * prices, squared)
             rows, losses = np.tile(self._all, 2), np.hstack([lower_side, upper_side])
-        model = self._model([self._solve(rows, losses, self._start([0], 0, middle), "")])
-        model.planes.intercepts[0] += middle
-        return model
+        return self._model([self._solve(rows, losses, 0, 0, "")])
 
     def one_against_rest(self, class_weights: Floats) -> LinearModel:
         """As in LIBLINEAR, with over two classes a class's weight counts only on its own side."""
@@ -97,7 +92,7 @@ class Trainer:
             above = own * prices * class_weights[label]
             losses = hinges(2.0 * own - 1, below, above, self._objective.squared)
             name = "" if is_pair else f"class {label + 1} of {len(class_weights)}: "
-            return self._solve(self._all, losses, self._start([label - is_pair], number), name)
+            return self._solve(self._all, losses, label - is_pair, number, name)
 
         if is_pair:
             return self._model([solve_class(0)])
@@ -142,7 +137,12 @@ class Trainer:
         theta = self._frame.theta(Hyperplanes(normals[outputs], intercepts[outputs] - middle))
         return Start(theta.ravel(), betas[number] if number < len(betas) else None)
 
-    def _solve(self, rows: Indices, losses: Floats, start: Start, name: str) -> Result:
+    def _solve(self, rows: Indices, losses: Floats, output: int, number: int, name: str) -> Result:
+        middle, is_enough = 0.0, False
+        if self._frame.is_free:
+            middle, is_enough = _middle(losses, is_regression=self._rows.targets is not None)
+            losses[TARGET] -= middle
+        start = Start() if is_enough else self._start([output], number, middle)
         design, ridge = self._frame.design, self._frame.ridge
         problem = LinearProblem(design, rows, losses, ridge, np.zeros(len(ridge)))
         if self._objective.l1:
@@ -150,16 +150,20 @@ class Trainer:
         else:
             unit = float(np.abs(losses[TARGET]).mean()) or 1.0
             methods = plan.l2_methods(problem, start, unit, False, self._control)
-        return self._run(methods, partial(gaps.judge, problem, self._objective.l1, self._aim), name)
+        judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
+        return self._run(methods, judge, name, middle)
 
-    def _run(self, methods: Iterator[Method], judge: Judge, name: str) -> Result:
+    def _run(
+        self, methods: Iterator[Method], judge: Judge, name: str, middle: float = 0.0
+    ) -> Result:
         judge = partial(gaps.with_headroom, judge)
         verdict, steps = solve(methods, judge, self._aim, EXACT, self._control, name)
-        return verdict if self._warm else verdict._replace(beta=np.empty(0)), steps
+        return verdict if self._warm else verdict._replace(beta=np.empty(0)), steps, middle
 
     def _model(self, results: list[Result]) -> LinearModel:
-        verdicts, steps = zip(*results, strict=True)
+        verdicts, steps, middles = zip(*results, strict=True)
         planes = self._frame.planes(np.vstack([verdict.theta for verdict in verdicts]))
+        planes.intercepts[:] += middles
         measures = Measures(*np.array([verdict.measures for verdict in verdicts]).T)
         certificate = Certificate(measures, self._control.tol, None)
         self._control.report(
@@ -167,6 +171,18 @@ class Trainer:
         )
         betas = [verdict.beta for verdict in verdicts] if self._warm else []
         return LinearModel(planes, max(steps), certificate, betas)
+
+
+def _middle(losses: Floats, is_regression: bool) -> tuple[float, bool]:
+    """What to measure targets from, and whether that intercept alone leaves no loss.
+
+    It does for one class, or a tube that holds every row. The optimum is then exactly zero.
+    """
+    least = losses[TARGET, losses[HIGH] > 0].max(initial=-np.inf)
+    most = losses[TARGET, losses[LOW] < 0].min(initial=np.inf)
+    if least <= most:
+        return float(np.mean([end for end in (least, most) if np.isfinite(end)])), True
+    return float(np.median(losses[TARGET])) if is_regression else 0.0, False
 
 
 def _with_absent_classes(model: LinearModel, present: Indices, class_count: int) -> LinearModel:
