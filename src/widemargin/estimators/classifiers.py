@@ -84,6 +84,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
 
     def _weighted_classes(self, y: Any, weights: Floats, C: float) -> Examples:
         self.classes_, labels = validation.class_labels(self, y, len(weights))
+        validation.check_room_for_pairs(len(weights), len(self.classes_))
         self.class_weight_ = validation.class_weights(
             self.class_weight, self.classes_, labels, weights
         )

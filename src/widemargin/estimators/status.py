@@ -39,13 +39,11 @@ def fit_status(estimator: Any, model: Model, examples: Examples, control: Contro
             f"The KKT violation is {violation:.3g}, against tol={tol}."
         )
     elif proven:
-        swamped, message = (
-            False,
-            (
-                f"Float64 resolves the scores that dual_coef_ gives to about {floor:.3g}, not to "
-                f"tol={tol}. The model uses coef_, which the duality gap shows to be optimal. "
-                f"To check it by dual_coef_, scale the data, or {estimator._remedy}."
-            ),
+        swamped = False
+        message = (
+            f"Float64 resolves the scores that dual_coef_ gives to about {floor:.3g}, not to "
+            f"tol={tol}. The model uses coef_, which the duality gap shows to be optimal. "
+            f"To check it by dual_coef_, scale the data, or {estimator._remedy}."
         )
     else:
         verdict = "the model cannot be trusted" if swamped else "it is certified only to that"

@@ -87,17 +87,20 @@ def class_labels(
             f"y has {len(classes)} classes, and the limit is {most}. "
             "A continuous target needs a regressor, such as SVR."
         )
-    if most == MAX_CLASSES and row_count * (len(classes) - 1) > MAX_COEFFICIENTS:
-        raise ValueError(
-            f"{row_count:,} rows in {len(classes)} classes need a coefficient for each row and "
-            f"other class, and the limit is {MAX_COEFFICIENTS:,}."
-        )
     whole = y.dtype.kind != "f" or (np.isfinite(classes) & (classes == classes.round())).all()
     if not whole or len(classes) > max(10, row_count // 2):
         _check_targets(y)
     if len(classes) < 2:
         raise ValueError("The number of classes has to be greater than one; got 1 class.")
     return classes, classes.searchsorted(y).astype(np.int16)
+
+
+def check_room_for_pairs(row_count: int, class_count: int) -> None:
+    if row_count * (class_count - 1) > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"{row_count:,} rows in {class_count} classes need a coefficient for each row and "
+            f"other class, and the limit is {MAX_COEFFICIENTS:,}."
+        )
 
 
 def _check_targets(y: NDArray[Any]) -> None:
