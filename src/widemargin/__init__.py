@@ -7,12 +7,15 @@ from widemargin.estimators.linear import LinearSVC, LinearSVR
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.estimators.separability import NotSeparableError
+from widemargin.estimators.tuning.faces import SVCCV, SVRCV
 from widemargin.estimators.zero_one import ZeroOneSVC
 from widemargin.solvers.certificate import Certificate
 
 __all__ = [
     "SVC",
+    "SVCCV",
     "SVR",
+    "SVRCV",
     "Certificate",
     "FeatureMap",
     "LinearSVC",

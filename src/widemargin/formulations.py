@@ -19,6 +19,7 @@ class Members(NamedTuple):
     y: Floats  # targets, or +1 and -1 for the two classes
     penalties: Floats
     starts: Indices
+    pairs: Indices  # of classes: which problems these are
 
 
 Formulation = Callable[[Members], Problem]
@@ -28,8 +29,14 @@ SMALLEST = 1e-140  # of a total or a range of targets: the objectives are about 
 
 def classification(members: Members) -> Problem:
     """The soft margin with hinge loss. With beta = y alpha and 0 <= alpha <= C, p is y."""
-    ids, y, penalties, starts = members
+    ids, y, penalties, starts, _ = members
     return Problem(ids, new_table(y, y * penalties), np.zeros(len(starts) - 1), _PLAIN)
+
+
+def priced_classification(prices: Floats, members: Members) -> Problem:
+    """The same, with each pair's penalties multiplied by its own price."""
+    factors = prices[members.pairs].repeat(members.starts[1:] - members.starts[:-1])
+    return classification(members._replace(penalties=factors * members.penalties))
 
 
 def nu_classification(nu: float, members: Members) -> Problem:
@@ -37,7 +44,7 @@ def nu_classification(nu: float, members: Members) -> Problem:
 
     Divided by its margin rho, the solution is that of the soft margin with C = 1 / rho.
     """
-    ids, y, weights, starts = members
+    ids, y, weights, starts, _ = members
     # A total under every weight meets no bound, so all smaller ones give the same classifier.
     least = np.minimum.reduceat(weights, starts[:-1]) / 2
     totals = np.maximum(nu / 2 * np.add.reduceat(weights, starts[:-1]), least)
@@ -46,7 +53,7 @@ def nu_classification(nu: float, members: Members) -> Problem:
 
 def regression(epsilon: float, members: Members) -> Problem:
     """A row has two variables: beta >= 0 with p = y - epsilon, and beta <= 0 with y + epsilon."""
-    ids, y, penalties, _ = members
+    ids, y, penalties, _, _ = members
     reach = float(np.ptp(y))
     if 0 < reach < SMALLEST:
         raise ValueError(f"The range of y is {reach:.3g}, and the limit is {SMALLEST}. Scale y.")
@@ -65,7 +72,7 @@ def nu_regression(nu: float, members: Members) -> Problem:
 
 def one_class(nu: float, members: Members) -> Problem:
     """beta >= 0 sums to nu of all the weight, and p is zero."""
-    ids, _, weights, _ = members
+    ids, _, weights, _, _ = members
     return Problem(ids, new_table(0.0, weights), _total(nu, weights), Form(gauge=FRONTIER))
 
 

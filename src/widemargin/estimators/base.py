@@ -89,6 +89,7 @@ class KernelEstimator(Estimator):
                     kept if data is rows else rows[model.support]
                 )
             self.fit_status_ = self._status(model, examples, control)
+            self._calibrate(model, data, examples, sample_weight, control)
         return self
 
     def _train(
@@ -101,6 +102,11 @@ class KernelEstimator(Estimator):
             raise not_separable(self, examples, *evidence.args) from None
 
     _status = fit_status
+
+    def _calibrate(
+        self, model: Model, data: Any, examples: Examples, sample_weight: Any, control: Control
+    ) -> None:
+        """A last step for the estimators that give probabilities."""
 
     def _publish(self, model: Model) -> None:
         expansion = model.scorer.expansion

@@ -1,99 +1,27 @@
-"""Support vector classification. More than two classes are trained one against one."""
+"""Support vector classification."""
 
 from functools import partial
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.utils._param_validation import Hidden, StrOptions
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin import formulations
-from widemargin.estimators import validation
 from widemargin.estimators.base import (
     POSITIVE_OR_INFINITE,
     Gamma,
     KernelChoice,
-    KernelEstimator,
     Solve,
 )
-from widemargin.estimators.common import FRACTION, Input
+from widemargin.estimators.common import FRACTION
 from widemargin.estimators.manual import documented
+from widemargin.estimators.probability import CalibratedClassifier
 from widemargin.runtime.arrays import EPSILON, Floats
-from widemargin.runtime.threads import Team
 from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
 
-class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelEstimator._parameter_constraints,
-        "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],  # scikit-learn's default
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "break_ties": ["boolean"],
-        "random_state": ["random_state"],
-    }
-
-    def fit(self, X: Input, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on the rows of X. A row of weight k counts as k copies of it."""
-        if self.probability not in (False, "deprecated"):
-            raise ValueError(
-                "probability=True is not supported. "
-                f"Use CalibratedClassifierCV({type(self).__name__}(), ensemble=False)."
-            )
-        return self._fit(X, y, sample_weight)
-
-    def decision_function(self, X: Input) -> Floats:
-        """Scores, accurate to float64.
-
-        With two classes there is one for each row, and positive favours ``classes_[1]``. With
-        more, see ``decision_function_shape``; an "ovo" score favours its pair's first class.
-        """
-        queries = self._queries(X)
-        with Team(self.n_jobs) as team:
-            if len(self.classes_) == 2:
-                return self._scorer.pair_scores(queries, team).ravel()
-            if self.decision_function_shape == "ovo":
-                return self._scorer.pair_scores(queries, team)
-            return self._scorer.class_scores(queries, team)
-
-    def predict(self, X: Input) -> NDArray[Any]:
-        """The class of each row."""
-        if self.break_ties and self.decision_function_shape == "ovo":
-            check_is_fitted(self)
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        queries = self._queries(X)
-        with Team(self.n_jobs) as team:
-            if self.break_ties and len(self.classes_) > 2:
-                winners = self._scorer.class_scores(queries, team).argmax(axis=1)
-            else:
-                winners = self._scorer.winners(queries, team)
-        labels: NDArray[Any] = self.classes_.take(winners)
-        return labels
-
-    def _examples(self, y: Any, weights: Floats) -> Examples:
-        examples = self._weighted_classes(y, weights, float(self.C))
-        if np.count_nonzero(np.bincount(examples.labels, examples.penalties)) < 2:
-            raise ValueError(
-                "Invalid input - all samples with positive weights belong to the same class. "
-                "A row's weight is the product of C, sample_weight and class_weight."
-            )
-        return examples
-
-    def _weighted_classes(self, y: Any, weights: Floats, C: float) -> Examples:
-        self.classes_, labels = validation.class_labels(self, y, len(weights))
-        validation.check_room_for_pairs(len(weights), len(self.classes_))
-        self.class_weight_ = validation.class_weights(
-            self.class_weight, self.classes_, labels, weights
-        )
-        penalties = validation.penalties(weights, C, self.class_weight_.take(labels))
-        return Examples(labels, len(self.classes_), penalties)
-
-
 @documented
-class SVC(KernelClassifier):
+class SVC(CalibratedClassifier):
     """Support vector classifier, with a certificate of optimality.
 
     Parameters
@@ -108,14 +36,17 @@ class SVC(KernelClassifier):
     break_ties : bool, default=False
         Whether ``predict`` settles tied votes by the "ovr" scores, or takes the first class.
     probability : bool, default=False
-        Must be False: this class gives no probabilities.
+        Whether to calibrate the scores on five folds, for ``predict_proba``. ``predict`` then
+        gives the most probable class, and ``decision_function`` remains the raw score.
     random_state : int, RandomState or None, default=None
-        Accepted for compatibility. Fitting uses no random numbers.
+        Shuffles those folds. None gives the same folds every time.
     <parameters>
 
     Attributes
     ----------
     classes_, class_weight_ : ndarray of shape (n_classes,)
+    probA_, probB_ : ndarray of shape (len(intercept_),), or empty without ``probability``
+        Each pair's sigmoid, as in scikit-learn.
     <attributes>
 
     Examples
@@ -127,7 +58,7 @@ class SVC(KernelClassifier):
     """
 
     _parameter_constraints: ClassVar = {
-        **KernelClassifier._parameter_constraints,
+        **CalibratedClassifier._parameter_constraints,
         "C": [POSITIVE_OR_INFINITE],
     }
     _remedy = "use a smaller C"
@@ -161,7 +92,7 @@ class SVC(KernelClassifier):
 
 
 @documented
-class NuSVC(KernelClassifier):
+class NuSVC(CalibratedClassifier):
     """Support vector classifier whose ``nu`` sets the share of support vectors.
 
     Parameters
@@ -176,6 +107,8 @@ class NuSVC(KernelClassifier):
     Attributes
     ----------
     classes_, class_weight_ : ndarray of shape (n_classes,)
+    probA_, probB_ : ndarray of shape (len(intercept_),), or empty without ``probability``
+        Each pair's sigmoid, as in scikit-learn.
     <attributes>
 
     Examples
@@ -185,7 +118,10 @@ class NuSVC(KernelClassifier):
     array([1])
     """
 
-    _parameter_constraints: ClassVar = {**KernelClassifier._parameter_constraints, "nu": [FRACTION]}
+    _parameter_constraints: ClassVar = {
+        **CalibratedClassifier._parameter_constraints,
+        "nu": [FRACTION],
+    }
     _remedy = "increase nu"
 
     def __init__(

@@ -21,6 +21,13 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 FRACTION = Interval(Real, 0, 1, closed="right")
 
 
+def seed_of(random_state: Any) -> int:
+    """None is a seed like any other, so that every fit can be repeated."""
+    if random_state is None or isinstance(random_state, Integral):
+        return int(random_state or 0)
+    return int(random_state.randint(2**31 - 1))
+
+
 class Estimator(BaseEstimator):  # type: ignore[misc]
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "tol": [POSITIVE],

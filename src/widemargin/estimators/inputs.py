@@ -208,6 +208,9 @@ class _Tiles(SuppliedKernel):
         some = _held_in(type(taken), self.take(X, rows))
         lines[slots, : _length(taken)] = _call(self._function, some, taken)
 
+    def traits(self, X: Any, weights: Floats) -> Matrix:
+        return validation.as_matrix(X if sparse.issparse(X) else np.asarray(X).reshape(len(X), -1))
+
 
 def _length(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)

@@ -82,7 +82,44 @@ fit_status_ : int
 n_iter_, n_features_in_, feature_names_in_
     As in scikit-learn.
 """
+_SEARCH_PARAMETERS = """\
+Cs, gammas : array-like or None, default=None
+    The values to try, every one of them. None searches adaptively, from a range that suits the
+    data. The gammas apply to the scaled rows, and may include "scale" and "auto".
+kernel : {"rbf", "linear", "poly", "sigmoid"} or a list of them, default="rbf"
+scale : {"standard", "minmax"} or None, default="standard"
+    Scale each feature to unit variance, or to [-1, 1]. Sparse data is never shifted.
+preprocessor : transformer or None, default=None
+    Applied before the scaling. Like that, it is fitted anew on each fold's training rows.
+cv : int, splitter, iterable of splits or None, default=None
+    A number (None is 5) asks for shuffled, stratified folds that keep a row's copies together.
+scoring : str, callable or None, default=None
+    As in ``GridSearchCV``, for one metric. None is accuracy, or R^2 for regression.
+random_state : int, RandomState or None, default=None
+    Shuffles the folds and samples. None gives the same ones every time.
+max_time : float or None, default=None
+    Roughly the most seconds for the search and the last fit together.
+verbose : bool, default=False
+    Show a progress bar.
+degree, coef0, tol, cache_size, n_jobs
+    As in ``SVC``.
+"""
+_SEARCH_ATTRIBUTES = """\
+best_estimator_ : Pipeline
+    The steps "preprocessor" and "scaler", if they were asked for, and "svm", fitted to all rows.
+best_params_, best_score_, best_index_, n_splits_, refit_time_
+    As in ``GridSearchCV``. Of settings that tie, the simplest is the best.
+cv_results_ : dict of arrays
+    As in ``GridSearchCV`` with training scores. It also counts the support vectors (``n_support``),
+    and says whether all of a setting's fits ``converged``.
+certificate_ : Certificate
+    That of the last fit.
+n_features_in_, feature_names_in_
+    As in scikit-learn.
+"""
 _SHARED = {
+    "<search parameters>": _SEARCH_PARAMETERS,
+    "<search attributes>": _SEARCH_ATTRIBUTES,
     "<parameters>": _PARAMETERS,
     "<attributes>": _ATTRIBUTES,
     "<linear parameters>": _LINEAR_PARAMETERS,

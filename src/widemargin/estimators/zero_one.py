@@ -1,15 +1,15 @@
 """The soft margin that counts its violations."""
 
 import warnings
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.base import Gamma, KernelChoice
-from widemargin.estimators.classifiers import SVC, KernelClassifier
-from widemargin.estimators.common import POSITIVE, Input
+from widemargin.estimators.classifiers import SVC
+from widemargin.estimators.common import POSITIVE
+from widemargin.estimators.voting import KernelClassifier
 from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.runtime.threads import Team
@@ -19,7 +19,7 @@ from widemargin.training.rows import Examples
 from widemargin.zero_one.certificate import ZeroOneCertificate
 from widemargin.zero_one.fit import train_zero_one
 
-_ABSENT = "tol", "max_iter", "shrinking", "warm_start", "probability"  # parameters of SVC
+_ABSENT = "tol", "max_iter", "shrinking", "warm_start"  # parameters of SVC
 
 
 class ZeroOneSVC(KernelClassifier):
@@ -101,10 +101,6 @@ class ZeroOneSVC(KernelClassifier):
         max_time: float | None = None,
     ) -> None:
         self._keep(locals())
-
-    def fit(self, X: Input, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on the rows of X. Giving up a row of weight k costs k times C."""
-        return self._fit(X, y, sample_weight)
 
     def _control(self, team: Team) -> Control:
         """That of the SVC from which the search starts."""

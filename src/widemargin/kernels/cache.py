@@ -76,7 +76,7 @@ class CachingOperator:
 
     def __init__(self, evaluator: Evaluator, team: Team, budget: float, starts: Indices) -> None:
         self._evaluator, self._team, self._budget, self._starts = evaluator, team, budget, starts
-        self.cost = evaluator.cost
+        self.cost, self._sharers = evaluator.cost, team.jobs_at_once  # each job has an operator
         self._entries = budget / evaluator.precision.itemsize
         self._classes: dict[int, LineCache] = {}
         self._own_blocks: dict[int, Reals] = {}
@@ -163,7 +163,7 @@ class CachingOperator:
         with self._lock:
             if label not in self._classes:
                 ids = np.arange(self._starts[label], self._starts[label + 1])
-                share = self._budget * len(ids) / self._starts[-1]
+                share = self._budget / self._sharers * len(ids) / self._starts[-1]
                 self._classes[label] = LineCache(self._evaluator, self._team, ids, share)
             return self._classes[label]
 

@@ -41,6 +41,10 @@ def arranged(X: Matrix) -> Matrix:
     return X.toarray() if wants_dense and affordable else X
 
 
+def bytes_of(X: Matrix) -> int:
+    return X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
+
+
 def some_rows(X: Matrix, rows: Indices) -> Matrix:
     """X[rows], for reading only: a run of rows is a slice, and all of them are X itself."""
     if rows[-1] - rows[0] != len(rows) - 1 or not (rows[1:] > rows[:-1]).all():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.kernels.evaluator import READING_COST, WORTH_KEEPING, Evaluator, Panels
+from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.rounding import double_rounding
 from widemargin.kernels.summing import STREAMS
 from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Reals, read_only
@@ -32,6 +33,10 @@ class SuppliedKernel(ABC):
     ) -> None:
         """Begin lines[slots] with K(X[rows], taken), all of it finite."""
 
+    @abstractmethod
+    def traits(self, X: Any, weights: Floats) -> Matrix:
+        """Numbers for each row that its copies share, and that survive a shuffle of the rows."""
+
 
 class Precomputed(SuppliedKernel):
     """A row of X holds its kernel values against all the training rows."""
@@ -46,6 +51,12 @@ class Precomputed(SuppliedKernel):
     ) -> None:
         work = len(rows) * len(taken) * self.effort
         team.share(_gather, len(rows), work, read_only(X), rows, read_only(taken), slots, lines)
+
+    def traits(self, X: Floats, weights: Floats) -> Floats:
+        """Weighted sums of a row's values, less the digits that the order of summing affects."""
+        shares = weights / weights.sum()
+        sums = np.einsum("ij,j->i", X, shares), np.sqrt(np.einsum("ij,ij,j->i", X, X, shares))
+        return np.round(np.column_stack(sums) / (sums[1].max() or 1.0), 9) + 0.0
 
 
 class SuppliedEvaluator(Evaluator):

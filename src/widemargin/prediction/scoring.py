@@ -12,6 +12,7 @@ from widemargin.prediction import votes
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import Hyperplanes
 from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.probabilities import Sigmoids
 from widemargin.prediction.sums import FEW_ROWS, FormulaSums, SuppliedSums
 from widemargin.runtime.arrays import EPSILON, Floats, Indices
 from widemargin.runtime.simd import MAX_LANES
@@ -45,6 +46,14 @@ class Scorer:
             return votes.one_against_rest(self._exact_scores(X, rows, team), self._class_count).T
 
         return self._in_chunks(score, X.shape[0], team)
+
+    def probabilities(self, X: Any, sigmoids: Sigmoids, team: Team) -> Floats:
+        """[row, class]."""
+
+        def couple(rows: Indices) -> Floats:
+            return sigmoids.probabilities(self._exact_scores(X, rows, team))
+
+        return self._in_chunks(couple, X.shape[0], team)
 
     def winners(self, X: Any, team: Team) -> Indices:
         """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""

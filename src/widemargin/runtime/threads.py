@@ -100,8 +100,16 @@ class Team:
             else:
                 task((new_board(), -first, count, ALONE, self.board), *arguments)
 
-    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-        """Run whole jobs, one to a thread. Inside them `share` stays on that thread."""
+    def map(
+        self, function: Callable[[Job], Result], jobs: Sequence[Job], most: int = sys.maxsize
+    ) -> list[Result]:
+        """Run whole jobs, one to a thread and at `most` so many at once.
+
+        Inside them, `share` and `map` stay on that thread.
+        """
+        threads = min(self.size, len(jobs), most)
+        if threads < 2 or self.jobs_at_once > 1:
+            return [function(job) for job in jobs]
         waiting = iter(list(enumerate(jobs)))
         results: dict[int, Result] = {}
         idle: SimpleQueue[None] = SimpleQueue()
@@ -115,7 +123,7 @@ class Team:
                 self._failure = self._failure or failure
             idle.put(None)
 
-        self.jobs_at_once = threads = max(1, min(self.size, len(jobs)))
+        self.jobs_at_once = threads
         self._post(threads - 1, work)
         self._units += 1  # an empty unit, which calls back the helpers that are spinning
         self.board[CLAIMED] = self.board[FINISHED] = self._units

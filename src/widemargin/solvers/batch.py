@@ -52,7 +52,7 @@ def solve_batch(
     measures, steps = np.empty((len(Measures._fields), count)), np.empty(count, np.intp)
     workspace = block, np.empty(len(problems.table) * largest), new_basis(largest), new_board()
     _, tables, totals, form = problems
-    limits = control.tol, max_steps
+    limits = control.tol, max_steps, QUICK_FINISH if control.polish else -1
     _solve_each(matrix, lines, tables, totals, form, starts, *workspace, *limits, measures, steps)
     found = Measures(*measures)
     unfinished = (found.spread > control.tol * found.unit) | (control.gap_excess(found) > 1)
@@ -73,6 +73,7 @@ def _solve_each(
     board: Indices,
     tol: float,
     max_steps: int,
+    quick_finish: int,
     measures: Floats,
     steps: Indices,
 ) -> None:
@@ -92,7 +93,7 @@ def _solve_each(
             if found.spread <= goal:
                 break
             steps[k] += smo(block, table, form.split, goal, allowed - steps[k], board)
-        if steps[k] < max_steps and (steps[k] == allowed or _free_count(table) <= QUICK_FINISH):
+        if steps[k] < max_steps and (steps[k] == allowed or _free_count(table) <= quick_finish):
             for field in range(len(basis.progress)):
                 basis.progress[field] = 0
             goal = min(_refresh(block, table) / 2, 1e-9 * found.unit)

@@ -26,6 +26,7 @@ class Control:
     cache_bytes: float = 0.0
     shrinking: bool = True
     gap_share: float = math.inf  # of the objective: a duality gap to reach as well as `tol`
+    polish: bool = True  # whether small problems end exactly, even where SMO has reached `tol`
     last_report: float = 0.0
     timed_out: bool = False
 

@@ -34,9 +34,7 @@ AIM = 0.75  # of tol: the rest is for the rounding that certifying will uncover
 STRIDE = 1e-4  # the most that the spread is cut in float32 between two certificates
 TINY = 1e-300
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
-# SMO steps for each variable of a block before the exact finish takes over: at first, and once
-# the finish has proved the quicker.
-PATIENT, IMPATIENT = 60, 4
+PATIENT, IMPATIENT = 60, 4  # `_steps_each` at first, and once the finish has proved the quicker
 GROWTH = 64  # of an unbounded beta, between two looks for a witness
 LARGEST_ROUGH = 1e20  # beta; float32 products of a larger one could overflow
 
@@ -51,7 +49,7 @@ class Driver:
         self._unwinding = False  # float32 is getting nowhere, or beta has passed the checkpoint
         self._checkpoint = LARGEST_ROUGH
         self._patience = PATIENT
-        self._has_crawled = False
+        self._has_crawled = self._unbounded = False
 
     def solve(self, problem: Problem) -> Measures:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
@@ -68,8 +66,8 @@ class Driver:
         if self._unbounded and probe(problem, exact, self._control):
             rough = exact  # only certifying is left
         state = RowState(problem, rough)
-        state.begin()
         self._closing = Closing(state.size * (rough.cost + exact.cost / 2))
+        self._begin(state)
         if rough is not exact:
             measures = self._solve_roughly(state)
             if measures and (self._stopped or measures.spread <= self._tol * measures.unit):
@@ -77,6 +75,9 @@ class Driver:
             state.use(exact)
             state.begin()
         return self._solve_exactly(state)
+
+    def _begin(self, state: RowState) -> None:
+        state.begin()
 
     def _solve_roughly(self, state: RowState) -> Measures | None:
         """Search in float32 while each certificate shows that it has helped, and SMO advances."""
@@ -178,7 +179,7 @@ class Driver:
         size, goal, evenly = plan.block(state.size, survey, target)
         positions = state.select(size, survey.free, evenly)
         part = state.take(positions)
-        allowed = min(self._patience * size, self._control.max_steps - self.steps)
+        allowed = min(self._steps_each(survey) * size, self._control.max_steps - self.steps)
         board = self._control.team.board
         steps = smo(state.block(part), part.table, part.form.split, goal, allowed, board)
         began = self._control.elapsed
@@ -193,6 +194,10 @@ class Driver:
         if steps == allowed or not moved:
             moved += self._finish(state, positions, goal, 4 * smo_work(PATIENT * size, size))
         return moved
+
+    def _steps_each(self, survey: Survey) -> int:
+        """SMO steps for each variable of a block, before the exact finish takes over."""
+        return self._patience
 
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:
         self._has_crawled = True

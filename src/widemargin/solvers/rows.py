@@ -40,8 +40,9 @@ class Survey(NamedTuple):
 
 
 class RowState:
-    def __init__(self, problem: Problem, operator: Operator) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, operator: Operator, reuse: bool = True) -> None:
+        """Without `reuse`, few columns will be asked for twice, so none is kept."""
+        self.problem, self._reuse = problem, reuse
         self.size = len(problem.ids)
         self._distances = np.empty((4, self.size), np.float32)
         self._best = np.inf, problem.table[BETA:]
@@ -51,7 +52,7 @@ class RowState:
         """Take all further products from this operator."""
         self.operator = operator
         points = self.problem.ids[: self.size // self.problem.form.copies]
-        self._rows: Rows = operator.rows(points, reuse=True)
+        self._rows: Rows = operator.rows(points, self._reuse)
         self.cached = self._rows.cached
 
     def begin(self) -> None:
@@ -59,7 +60,7 @@ class RowState:
         table = self.problem.table
         table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
         if table[BETA].any():
-            self._add_columns(*self._support(self.problem.form.copies), table[GRADIENT:])
+            self._add_columns(*_support(self.problem, self.problem.form.copies), table[GRADIENT:])
 
     def restart(self) -> None:
         self.problem.table[BETA] = 0.0
@@ -94,9 +95,7 @@ class RowState:
 
     def take(self, positions: Indices) -> Problem:
         """A copy of the problem in these variables alone, with the others held where they are."""
-        ids, table, totals, form = self.problem
-        form = form if form.copies == 1 else form._replace(copies=1)
-        return Problem(ids.take(positions), table.take(positions, axis=1), totals, form)
+        return self.problem.part(positions)
 
     def block(self, part: Problem) -> Reals:
         return self.operator.block(part.ids, self._rows)
@@ -125,22 +124,13 @@ class RowState:
 
     def certify(self, exact: Operator, tidy: bool) -> Measures:
         """Recompute the gradient in float64 wherever rounding could affect the measures."""
-        ids, table, totals, form = self.problem
+        _, table, totals, form = self.problem
         if tidy:
             certificate.tidy(table, form.split, totals[0])
-        support, weights = self._support(copies=1)  # apart, as each has its own rounding
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
         caution = CAUTION if self.operator is exact else 1.0
         while count := _find_doubtful(table, form.split, caution, stale, positions):
-            doubtful = positions[:count]
-            points, places = ids.take(doubtful), np.arange(count)
-            if form.copies > 1:
-                points, places = np.unique(points, return_inverse=True)
-            sums, errors = np.zeros((2, 1, len(points)))
-            if len(support):
-                exact.product(exact.rows(points, reuse=False), support, weights, sums, errors)
-            table[GRADIENT][doubtful] = table[LINEAR].take(doubtful) + sums[0].take(places)
-            table[ERROR][doubtful] = errors[0].take(places)
+            recompute(self.problem, positions[:count], exact)
         return self.measure()
 
     def largest(self) -> float:
@@ -154,13 +144,6 @@ class RowState:
         _, table, totals, form = self.problem
         return certificate.measure(table, form, totals[0])
 
-    def _support(self, copies: int) -> tuple[Indices, Floats]:
-        """The ids with a coefficient, and the weights of their columns in g."""
-        ids, table, _, _ = self.problem
-        beta = table[BETA].reshape(copies, -1).sum(axis=0)
-        support = beta.nonzero()[0]
-        return ids.take(support), -beta.take(support)[None]
-
     def _add_columns(self, ids: Indices, weights: Floats, totals: Floats) -> None:
         """totals[0] += weights @ K[ids, :], and totals[1] += its error. Copies share the work."""
         copies = self.problem.form.copies
@@ -169,6 +152,27 @@ class RowState:
             self.operator.product(self._rows, ids, weights, sums[:1], sums[1:])
         if copies > 1:
             totals.reshape(2, copies, -1)[:] += sums[:, None]
+
+
+def recompute(problem: Problem, positions: Indices, exact: Operator) -> None:
+    """Compute the gradient afresh at these positions."""
+    ids, table, _, form = problem
+    support, weights = _support(problem, copies=1)  # apart, as each has its own rounding
+    points, places = ids.take(positions), np.arange(len(positions))
+    if form.copies > 1:
+        points, places = np.unique(points, return_inverse=True)
+    sums, errors = np.zeros((2, 1, len(points)))
+    if len(support) and len(points):
+        exact.product(exact.rows(points, reuse=False), support, weights, sums, errors)
+    table[GRADIENT][positions] = table[LINEAR].take(positions) + sums[0].take(places)
+    table[ERROR][positions] = errors[0].take(places)
+
+
+def _support(problem: Problem, copies: int) -> tuple[Indices, Floats]:
+    """The ids with a coefficient, and the weights of their columns in g."""
+    beta = problem.table[BETA].reshape(copies, -1).sum(axis=0)
+    support = beta.nonzero()[0]
+    return problem.ids.take(support), -beta.take(support)[None]
 
 
 @brief

@@ -34,6 +34,7 @@ class Model(NamedTuple):
     certificate: Certificate
     undecided: Indices  # the pairs with no margin, whose score is zero everywhere
     is_primal: bool = False  # w was found directly, and is not the sum that the coefficients give
+    margins: Floats | None = None  # of a nu classifier, whose pairs have C = 1 / margin
 
 
 class Guess(NamedTuple):
@@ -87,7 +88,7 @@ def train(
         f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
     )
-    return Model(scorer, support, solution.steps, certificate, undecided, is_primal)
+    return Model(scorer, support, solution.steps, certificate, undecided, is_primal, margins)
 
 
 def _solve(
@@ -137,14 +138,22 @@ def solve_pairs(
     control: Control,
 ) -> tuple[Operators, Any]:
     """Returns the operators, and the centre from which they see the points."""
+    operators, small, centre = operators_over(kernel, X, rows, control)
+    solution.solve(operators, small)
+    return operators, centre
+
+
+def operators_over(
+    kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows, control: Control
+) -> tuple[Operators, int, Any]:
+    """Also returns the most variables to solve on a whole matrix, and the points' centre."""
     most_variables = len(rows.index) * (1 if rows.targets is None else 2)
-    searching = min(most_variables, 2 * solution.sizes.max()) > SMALL
+    searching = min(most_variables, 2 * (rows.starts[1:] - rows.starts[:-1]).max()) > SMALL
     # Without bounds, it is the driver that keeps beta within each precision's range.
     bounds = np.ones(1) if rows.is_hard else rows.penalties
     exact, rough, centre = training_evaluators(kernel, X, rows.index, bounds, searching)
     operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
-    solution.solve(operators, MODEST if exact.prefers_whole else SMALL)
-    return operators, centre
+    return operators, MODEST if exact.prefers_whole else SMALL, centre
 
 
 def scorer_for(

@@ -10,7 +10,7 @@ from widemargin.solvers.batch import solve_batch
 from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Control
 from widemargin.solvers.driver import Driver
-from widemargin.solvers.problem import BETA, HIGH, Form, Problem
+from widemargin.solvers.problem import BETA, Form, Problem
 from widemargin.solvers.start import make_feasible
 from widemargin.training.hard import Failure, failure_of
 from widemargin.training.rows import DistinctRows
@@ -35,13 +35,16 @@ class Solution:
         self.failures: list[Failure] = []
         self.steps = np.zeros(len(self._pairs.classes), np.intp)
         self._measures = np.zeros((len(Measures._fields), len(self.steps)))
-        self.measures = Measures(*self._measures)
         self.measures.unit[:], self.form = 1.0, Form()
         if not self.sizes.all():  # a class with no weight loses to any other, at every point
             present = self.sizes > 0
             self.measures.intercept[:] = present[self._pairs.classes] @ [1, -1]
             paired = present[self._pairs.classes[self._pairs.of_class]].min(axis=2)
             self.coefficients *= paired.repeat(self.sizes, axis=0).T
+
+    @property
+    def measures(self) -> Measures:
+        return Measures(*self._measures)
 
     def solve(self, operators: Operators, small: int) -> None:
         """A problem of up to `small` variables is solved on its whole matrix."""
@@ -63,13 +66,8 @@ class Solution:
     def _begin(self, job: Indices) -> tuple[Problem, Indices]:
         """The pairs' problems at a feasible start, and where each begins."""
         problems, starts = self._problems(job)
-        table, copies, self.form = problems.table, problems.form.copies, problems.form
-        ids = problems.ids[: len(problems.ids) // copies]
-        if self._is_warm:
-            guess = np.tile(self.coefficients[self._slots(job), ids], copies)
-            table[BETA] = np.where((guess > 0) == (table[HIGH] > 0), guess, 0.0)
         if self._is_warm or problems.totals[0]:
-            make_feasible(table, problems.totals, problems.form, starts)
+            make_feasible(problems.table, problems.totals, problems.form, starts)
         return problems, starts
 
     def _end(self, job: Indices, problems: Problem) -> None:
@@ -81,6 +79,7 @@ class Solution:
         return f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
 
     def _problems(self, job: Indices) -> tuple[Problem, Indices]:
+        """The pairs' problems at the present coefficients, which may not be feasible."""
         rows, classes = self._rows, self._pairs.classes[job].ravel()
         width, counts = len(classes) // len(job), self.sizes[classes]
         ends = counts.cumsum()
@@ -90,8 +89,12 @@ class Solution:
         else:
             y = rows.targets
         starts = np.concatenate(([0], ends[width - 1 :: width]))
-        problems = self._formulate(Members(ids, y, rows.penalties[ids], starts))
-        return problems, starts * problems.form.copies
+        problems = self._formulate(Members(ids, y, rows.penalties[ids], starts, job))
+        table, copies, self.form = problems.table, problems.form.copies, problems.form
+        if self._is_warm:
+            guess = self.coefficients[self._slots(job), ids]
+            table[BETA] = guess if copies == 1 else np.append(guess.clip(0), guess.clip(None, 0))
+        return problems, starts * copies
 
     def _slots(self, job: Indices) -> Indices:
         """The coefficient that each of the pairs' rows uses."""
@@ -116,7 +119,7 @@ class Solution:
             problem = Problem(ids[part], table[:, part].copy(), totals[k : k + 1], form)
             if unfinished[k]:
                 self._drive(job[k], problem, Operators(exact, exact))
-                table[BETA, part] = problem.table[BETA]
+                table[BETA:, part] = problem.table[BETA:]
             self._judge(job[k], problem)
 
     def _drive(self, pair: int, problem: Problem, operators: Operators) -> None:

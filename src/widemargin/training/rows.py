@@ -1,6 +1,7 @@
 """The distinct training rows, by class. Copies of a row become one row of their total weight."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -44,13 +45,30 @@ class DistinctRows:
         self._examples = examples
         places = np.empty(len(order), np.int32)
         places[order] = np.arange(len(order))
-        self._place_of = np.full(len(examples.labels), ABSENT, np.int32)  # [row of X]
-        self._place_of[used] = places[groups]
+        self.place_of = np.full(len(examples.labels), ABSENT, np.int32)  # [row of X]
+        self.place_of[used] = places[groups]
+
+    def with_penalties(self, penalties: Floats) -> Self:
+        """The same rows under other penalties, which must be finite. Zero holds a row out."""
+        rows = copy.copy(self)
+        rows.penalties, rows.is_hard = penalties, False
+        return rows
+
+    def with_bystanders(self) -> Self:
+        """These rows and then, with no penalty and in the last class, every row of X left out."""
+        others = (self.place_of == ABSENT).nonzero()[0]
+        rows = self.with_penalties(np.append(self.penalties, np.zeros(len(others))))
+        rows.index, rows.place_of = np.append(self.index, others), self.place_of.copy()
+        rows.starts = np.append(self.starts[:-1], len(rows.index))
+        rows.place_of[others] = np.arange(len(self.index), len(rows.index))
+        if self.targets is not None:  # their own targets must have no effect
+            rows.targets = np.append(self.targets, np.full(len(others), self.targets[0]))
+        return rows
 
     def merged(self, support: Indices, coefficients: Floats) -> Floats:
         """The inverse of `support`. It ignores positions that are not among these rows."""
-        places = self._place_of.take(support, mode="clip")
-        present = (places != ABSENT) & (support < len(self._place_of))
+        places = self.place_of.take(support, mode="clip")
+        present = (places != ABSENT) & (support < len(self.place_of))
         totals = [
             np.bincount(places[present], row[present], len(self.index)) for row in coefficients
         ]
@@ -62,9 +80,9 @@ class DistinctRows:
         labels, _, own_penalties, _ = self._examples
         if len(self.index) == np.count_nonzero(own_penalties):
             return self.index[supporting], coefficients.compress(supporting, axis=1)
-        copies = np.append(supporting, False)[self._place_of].nonzero()[0]
+        copies = np.append(supporting, False)[self.place_of].nonzero()[0]
         copies = copies[labels[copies].argsort(kind="stable")]
-        columns = (supporting.cumsum() - 1)[self._place_of[copies]]
+        columns = (supporting.cumsum() - 1)[self.place_of[copies]]
         shares = np.empty((len(coefficients), len(copies)))
         totals = coefficients.compress(supporting, axis=1), self.penalties[supporting]
         _share_out(*totals, columns, own_penalties[copies], shares)

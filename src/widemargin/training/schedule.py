@@ -1,12 +1,13 @@
 """How the pairs of classes become jobs, and which jobs get all the threads."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Indices
-from widemargin.runtime.threads import WORTH_STARTING, Team
+from widemargin.runtime.threads import WORTH_STARTING, Job, Team
 
 GROUP_ROWS, GROUP_CLASSES = 384, 32  # two groups' kernel matrix serves all the pairs between them
 WORTH_A_TEAM = 2000  # rows in one pair
@@ -38,6 +39,25 @@ def run_pairs(
     large = large[(classes[large].sum(axis=1) % len(sizes)).argsort(kind="stable")]
     team.map(run, [*large[:, None], *jobs])
     return None
+
+
+def run_fits(
+    run: Callable[[Job], None],
+    fits: Sequence[Job],
+    work: float,
+    team: Team,
+    most: int = sys.maxsize,
+) -> None:
+    """Run whole fits, each of about this much `work`, at `most` so many at once.
+
+    A thread to each beats sharing one fit's products, unless that would leave threads idle.
+    """
+    together = len(fits) if work * len(fits) > WORTH_STARTING else 0
+    if work > 10 * WORTH_STARTING:
+        together -= together % min(team.size, most)
+    team.map(run, fits[:together], most)
+    for fit in fits[together:]:
+        run(fit)
 
 
 def _batches(small: Indices, classes: Indices, sizes: Indices) -> list[Indices]:

@@ -1,0 +1,1 @@
+"""`SVCCV` and `SVRCV`: the parts of a search that need scikit-learn."""

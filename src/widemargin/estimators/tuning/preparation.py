@@ -1,0 +1,68 @@
+"""What is learned from training rows before an SVM sees them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.utils import check_array, get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from widemargin.estimators import validation
+from widemargin.estimators.tuning.data import Data
+from widemargin.kernels.matrices import Matrix
+from widemargin.runtime.arrays import Indices
+
+MOSTLY_ZEROS = 0.25  # the share of nonzeros below which they are worth keeping so
+
+
+class Preparation:
+    """The preprocessor and the scaler, fitted to the training rows and no others."""
+
+    def __init__(self, search: Any, data: Data, train: Indices) -> None:
+        self.steps: list[tuple[str, Any]] = []
+        self.training = data.take(train)
+        self._y, self._weights = data.y[train], data.weights[train] if data.is_weighted else None
+        if search.preprocessor is not None:
+            self._add("preprocessor", clone(search.preprocessor))
+            matrix = checked(self.training)
+            if matrix.shape[0] != len(train):
+                raise ValueError(f"preprocessor gave {matrix.shape[0]} rows for {len(train)}.")
+        if search.scale is not None:
+            self._add("scaler", _scaler(search.scale, search._kernels, self.training))
+
+    def stacked_on(self, X: Any) -> Matrix:
+        """The training rows and then these others, all transformed."""
+        for _, step in self.steps:
+            X = step.transform(X)
+        parts = checked(self.training), checked(X)
+        if any(map(sparse.issparse, parts)):
+            return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")
+        return np.vstack(parts)
+
+    def _add(self, name: str, step: Any) -> None:
+        is_weighted = self._weights is not None and has_fit_parameter(step, "sample_weight")
+        weighting = {"sample_weight": self._weights} if is_weighted else {}
+        self.training = step.fit_transform(self.training, self._y, **weighting)
+        self.steps.append((name, step))
+
+
+def checked(X: Any) -> Matrix:
+    options = {"accept_sparse": "csr", "input_name": "the preprocessed X"}
+    return validation.as_matrix(check_array(X, dtype=np.float64, **options))
+
+
+def takes_sparse(scaler: Any) -> bool:
+    return scaler is None or get_tags(scaler).input_tags.sparse
+
+
+def _scaler(scale: str, kernels: list[str], X: Any) -> Any:
+    """Zeros stay zeros in sparse data, and in any other where that changes nothing but speed."""
+    if scale == "minmax":
+        return MaxAbsScaler() if sparse.issparse(X) else MinMaxScaler((-1, 1))
+    if sparse.issparse(X):
+        return StandardScaler(with_mean=False)
+    ignores_shifts = set(kernels) <= {"rbf", "linear"}
+    is_mostly_zeros = np.count_nonzero(X) < MOSTLY_ZEROS * np.prod(X.shape)
+    return StandardScaler(with_mean=not (ignores_shifts and is_mostly_zeros))

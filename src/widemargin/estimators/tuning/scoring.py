@@ -1,0 +1,100 @@
+"""Scoring a fit on one side of its fold, from the answers that the search already has."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from widemargin.estimators.tuning.data import Data
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.search.answers import Answers
+
+Refit = Callable[[], Any]
+Judge = Callable[[Answers, Refit], float]
+
+
+class Scoring:
+    """scikit-learn's metrics take longer than most fits, so the two usual ones are found here."""
+
+    def __init__(self, search: Any, data: Data) -> None:
+        self.is_usual = search.scoring in (None, search._usual_scoring)
+        self._scorer = None if self.is_usual else get_scorer(search.scoring)
+        self._search, self._data, self._lock = search, data, threading.Lock()
+
+    def judge(self, rows: Indices, places: Indices, train: Indices) -> Judge:
+        """For these rows of the data, which are at these places in a fold."""
+        data, weights = self._data, self._data.weights[rows]
+        if self._scorer is not None:
+            return self._asking(rows, places)
+        if data.targets is None:
+            labels, total = data.labels[rows], weights.sum()
+            return lambda answers, _: weights[answers.predictions(places) == labels].sum() / total
+        # R^2 is undefined where the targets are all alike, as when one row is left out.
+        targets = data.targets[rows]
+        variance = _variance(targets, weights) or _variance(
+            data.targets[train], data.weights[train]
+        )
+        shares = weights / weights.sum() / (variance or 1.0)
+        return lambda answers, _: 1 - (shares * (answers.predictions(places) - targets) ** 2).sum()
+
+    def _asking(self, rows: Indices, places: Indices) -> Judge:
+        data = self._data
+        X, y = data.take(rows), data.y[rows]
+        weighting = {"sample_weight": data.weights[rows]} if data.is_weighted else {}
+
+        def judge(answers: Answers, refit: Refit) -> float:
+            with self._lock:  # the caller's function may not be safe on threads
+                model = _StandIn(self._search, answers, X, places, refit)
+                return float(self._scorer(model, X, y, **weighting))
+
+        return judge
+
+
+def _variance(values: Floats, weights: Floats) -> float:
+    if values.min() == values.max():
+        return 0.0
+    return float(np.average((values - np.average(values, None, weights)) ** 2, None, weights))
+
+
+class _StandIn:
+    """What a scorer gets for a model. It knows its answers for X; for all else, it fits the model."""
+
+    def __init__(
+        self, search: Any, answers: Answers, X: Any, places: Indices, refit: Refit
+    ) -> None:
+        self._search, self._answers, self._X, self._places = search, answers, X, places
+        self._refit = refit
+        if is_classifier(search):
+            self.classes_ = search.classes_
+
+    def predict(self, X: Any) -> Any:
+        if X is not self._X:
+            return self._refit().predict(X)
+        predictions = self._answers.predictions(self._places)
+        return self.classes_.take(predictions) if is_classifier(self) else predictions
+
+    @available_if(is_classifier)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        if X is not self._X:
+            return self._refit().decision_function(X)
+        return self._answers.scores(self._places)
+
+    @available_if(lambda self: self._search.predict_proba)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        return self._refit().predict_proba(X)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(_StandIn, name) or name == "classes_":
+            raise AttributeError(name)
+        return getattr(self._refit(), name)
+
+    def __getitem__(self, step: Any) -> Any:
+        return self._refit()[step]
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self._search)

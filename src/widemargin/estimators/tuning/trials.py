@@ -1,0 +1,155 @@
+"""Trying points on every fold: preparing the folds, sharing out the fits, and scoring them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from widemargin.estimators.inputs import Reader
+from widemargin.estimators.tuning.data import Data
+from widemargin.estimators.tuning.preparation import Preparation
+from widemargin.estimators.tuning.progress import Progress
+from widemargin.estimators.tuning.scoring import Scoring
+from widemargin.estimators.tuning.splits import Split
+from widemargin.kernels.definitions import KINDS
+from widemargin.kernels.matrices import bytes_of
+from widemargin.runtime.arrays import Indices
+from widemargin.search.fold import Fold
+from widemargin.search.path import fits_along
+from widemargin.search.results import Outcome, Results
+from widemargin.search.space import Point, Scales
+from widemargin.solvers.control import Control
+from widemargin.training.schedule import run_fits
+
+FOLDS_SHARE = 0.25  # of the cache, for the folds that are ready at once; one always is
+COSTLY = 16  # times the middle C
+
+
+class Trials:
+    """A `strategy.Validation` on some splits. Those that lack rows or classes are left out."""
+
+    def __init__(
+        self, search: Any, data: Data, splits: list[Split], control: Control, progress: Progress
+    ) -> None:
+        self._search, self._data, self._splits = search, data, splits
+        self._control, self._progress = control, progress
+        self._scoring, self._kept = Scoring(search, data), dict[int, Fold]()
+        self.usable = [
+            k
+            for k, (train, test) in enumerate(splits)
+            if len(test) and search._can_learn(data, train)
+        ]
+        self.results = Results()
+
+    def run(self, points: Sequence[Point], middle: Point) -> bool:
+        rows = len(np.unique(np.concatenate(self._splits[0])))
+        self._progress.expect(len(points) * len(self.usable), rows)
+        for wave in _waves(points, middle) if self._control.limited else [points]:
+            found: dict[Point, dict[int, Outcome]] = {point: {} for point in wave}
+            for batch in self._batches():
+                self._run_batch(batch, found)
+            for point, outcomes in found.items():
+                if len(outcomes) == len(self.usable):
+                    self.results.add(
+                        point, [outcomes.get(k, Outcome()) for k in range(len(self._splits))]
+                    )
+            if self._control.timed_out:
+                return False
+        return True
+
+    @cached_property
+    def scales(self) -> Scales:
+        """Those of one fold's training rows or, if there is no fold, of all the rows."""
+        everything = self._data.weights.nonzero()[0]
+        fold = (
+            self._fold(self.usable[0])
+            if self.usable
+            else self._prepared(everything, everything[:1])
+        )
+        return Scales.of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
+
+    def _fold(self, split: int) -> Fold:
+        fold = self._kept.get(split) or self._prepared(*self._splits[split])
+        if bytes_of(fold.points) * len(self._splits) <= FOLDS_SHARE * self._control.cache_bytes:
+            self._kept[split] = fold
+        return fold
+
+    def _prepared(self, train: Indices, test: Indices) -> Fold:
+        data, rows = self._data, np.append(train, test)
+        weights = np.append(data.weights[train], np.zeros(len(test)))
+        X = Preparation(self._search, data, train).stacked_on(data.take(test))
+        return Fold(X, self._search._examples(data, rows, weights), weights, self._control)
+
+    def _batches(self) -> Iterator[dict[int, Fold]]:
+        batch, room = dict[int, Fold](), FOLDS_SHARE * self._control.cache_bytes
+        for split in self.usable:
+            if self._control.out_of_time():
+                return
+            batch[split] = self._fold(split)
+            if split == self.usable[-1] or (len(batch) + 1) * batch[split].shared_bytes > room:
+                yield batch
+                batch.clear()
+
+    def _run_batch(self, folds: dict[int, Fold], found: dict[Point, dict[int, Outcome]]) -> None:
+        paths = defaultdict(list)
+        for point in sorted(found, key=lambda point: point.complexity):
+            paths[point.kernel, point.gamma].append(point)
+        first = next(iter(folds.values()))
+        room = self._control.cache_bytes - len(folds) * first.shared_bytes
+        most = max(1, int(room // first.bytes_for_each_kernel))
+
+        def follow(job: tuple[list[Point], int]) -> None:
+            for point, outcome in self._outcomes(*job, folds[job[1]]):
+                found[point][job[1]] = outcome
+                self._progress.advance()
+
+        for fold in folds.values():
+            fold.expect({KINDS[kernel] for kernel, _ in paths})
+        # A large gamma is the slowest, and should not be left for one thread at the end.
+        slowest_first = sorted(paths.values(), key=lambda path: -path[0].complexity[2])
+        jobs = [(path, split) for path in slowest_first for split in folds]
+        run_fits(follow, jobs, first.work * len(found) / len(paths), self._control.team, most)
+        for fold in folds.values():
+            fold.expect(set())
+
+    def _outcomes(
+        self, path: list[Point], split: int, fold: Fold
+    ) -> Iterator[tuple[Point, Outcome]]:
+        """For points that differ only in C and epsilon. It ends when time is up."""
+        search, control, (train, test) = self._search, self._control, self._splits[split]
+        if control.out_of_time():
+            return
+        judges = [
+            self._scoring.judge(test, fold.place_of[len(train) :], train),
+            self._scoring.judge(train, fold.place_of[: len(train)], train),
+        ]
+        plan = defaultdict(list)
+        for point in path:
+            plan[point.epsilon].append(point.C)
+        began, answers = time.perf_counter(), None
+        kernel = Reader().kernel(search._svm(path[0]), fold.points, fold.weights)
+        for fit in fits_along(fold, kernel, plan, control):
+            if control.timed_out and not fit.converged:
+                return
+            point, fitted = path[0]._replace(C=fit.C, epsilon=fit.epsilon), time.perf_counter()
+            if fit.answers is not answers or not self._scoring.is_usual:
+                refit = cache(partial(search._pipeline, self._data, train, point, n_jobs=1))
+                answers, scores = fit.answers, [judge(fit.answers, refit) for judge in judges]
+            times = fitted - began, time.perf_counter() - fitted
+            yield point, Outcome(*scores, fit.support_count, *times, fit.converged)
+            if control.out_of_time():
+                return
+            began = time.perf_counter()
+
+
+def _waves(points: Sequence[Point], middle: Point) -> list[list[Point]]:
+    """Against the clock, finish a few likely and cheap points on all folds before the next few."""
+    waves, centre = defaultdict(list), middle.complexity[2] or 1.0
+    for point in points:
+        gamma = point.complexity[2] or centre
+        tier = 0 if point == middle else 1 + (point.C > middle.C) + (point.C > COSTLY * middle.C)
+        waves[tier, max(gamma / centre, centre / gamma), gamma].append(point)
+    return [waves[key] for key in sorted(waves)]
