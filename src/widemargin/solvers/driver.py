@@ -17,7 +17,7 @@ first finish, it takes an `exchange` in place of a block: a finish that goes par
 import math
 
 from widemargin.kernels.operator import Operators
-from widemargin.runtime.arrays import Indices
+from widemargin.runtime.arrays import Indices, Reals
 from widemargin.runtime.threads import SLICE
 from widemargin.solvers import plan
 from widemargin.solvers.active_set import new_basis, pivot
@@ -34,7 +34,9 @@ AIM = 0.75  # of tol: the rest is for the rounding that certifying will uncover
 STRIDE = 1e-4  # the most that the spread is cut in float32 between two certificates
 TINY = 1e-300
 SETBACKS = 8  # float64 searches that fail to halve the spread, after which it gives up
-PATIENT, IMPATIENT = 60, 4  # `_steps_each` at first, and once the finish has proved the quicker
+# SMO steps for each variable of a block before the exact finish takes over: at first, and once
+# the finish has proved the quicker.
+PATIENT, IMPATIENT = 60, 4
 GROWTH = 64  # of an unbounded beta, between two looks for a witness
 LARGEST_ROUGH = 1e20  # beta; float32 products of a larger one could overflow
 
@@ -179,7 +181,7 @@ class Driver:
         size, goal, evenly = plan.block(state.size, survey, target)
         positions = state.select(size, survey.free, evenly)
         part = state.take(positions)
-        allowed = min(self._steps_each(survey) * size, self._control.max_steps - self.steps)
+        allowed = min(self._patience * size, self._control.max_steps - self.steps)
         board = self._control.team.board
         steps = smo(state.block(part), part.table, part.form.split, goal, allowed, board)
         began = self._control.elapsed
@@ -195,24 +197,27 @@ class Driver:
             moved += self._finish(state, positions, goal, 4 * smo_work(PATIENT * size, size))
         return moved
 
-    def _steps_each(self, survey: Survey) -> int:
-        """SMO steps for each variable of a block, before the exact finish takes over."""
-        return self._patience
-
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:
         self._has_crawled = True
         if self._leaves_float32(state) or self._stopped:
             return 0
         part = state.take(positions)
-        block, basis, done = state.block(part), new_basis(len(positions)), False
+        done = self._pivot(state.block(part), part, goal, budget, state)
+        self._patience = IMPATIENT if done else PATIENT
+        return state.apply(positions, part)
+
+    def _pivot(
+        self, block: Reals, part: Problem, goal: float, budget: float, state: RowState
+    ) -> bool:
+        """The active-set method on a `part` of the state. Returns whether it has come to an end."""
+        basis, done = new_basis(len(block)), False
         while budget > 0 and not (done or self._stopped):
             work = min(budget, SLICE) / PIVOT_COST
             done = pivot(block, part.table, part.form.split, basis, goal / 2, work)
             budget -= SLICE
             self._stopped = self._control.out_of_time()
             self._report(state, state.survey())
-        self._patience = IMPATIENT if done else PATIENT
-        return state.apply(positions, part)
+        return done
 
     def _leaves_float32(self, state: RowState) -> bool:
         """If the search is in float32, end it at every level, so that float64 takes over."""

@@ -15,13 +15,15 @@ from widemargin.kernels.operator import Operators
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.certificate import Measures, tidy
 from widemargin.solvers.control import Closing, Control
-from widemargin.solvers.driver import AIM, STRIDE, Driver
-from widemargin.solvers.problem import HIGH, LOW, Problem, free_and_bounded
+from widemargin.solvers.driver import PATIENT, STRIDE, Driver
+from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, Problem, free_and_bounded
 from widemargin.solvers.rows import RowState, Survey
+from widemargin.solvers.pace import smo_work
+from widemargin.solvers.smo import CAPACITY, smo
 from widemargin.solvers.start import make_feasible
 
 ROUNDS = 12  # of parts, after which the plain driver takes over
-P = dict(base=160, f=1.3, grow=0.6, mul=1.0, few=200, share=0.0, k=50, lead=0.5, fresh=0)
+P = dict(base=160, f=1.3, grow=0.6, mul=1.0, few=200, share=0.0, k=50, lead=0.5, turns=1, cap=2048, aim=.6, least=2)
 P.update(eval(f"dict({os.environ.get('P', '')})"))
 
 
@@ -37,53 +39,52 @@ class ResumingDriver(Driver):
     def __init__(self, operators: Operators, control: Control, shortfalls: Floats) -> None:
         """`shortfalls` are how far the last solution's scores were from the margin."""
         super().__init__(operators, control, "", 0)
-        self._distances, self._is_in_part = np.abs(shortfalls), False
+        self._distances = np.abs(shortfalls)
 
     def solve_in_parts(self, problem: Problem) -> Measures:
         """As `solve`, for a gradient from float64, which stays so."""
-        exact, searcher = self._operators
-        state = RowState(problem, exact, reuse=False)
-        self._closing = Closing(state.size * exact.cost)
+        state = RowState(problem, self._operators.exact, reuse=False)
+        self._closing = Closing(state.size * state.operator.cost)
         _move_within_bounds(state)
         for turn in range(ROUNDS):
             survey = state.survey()
             if survey.spread <= self._tol * survey.unit or self._stopped:
                 tidy(problem.table, problem.form.split, problem.totals[0])  # by rounding alone
                 return state.measure()
-            positions = _suspects(state, survey) if turn else self._likely(problem)
-            part = RowState(state.take(positions), searcher)
-            if not self._search_part(part, survey):
-                searcher, progress = exact, part.problem
-                part = RowState(state.take(positions), exact)
-                part.apply(np.arange(part.size), progress)
-                self._search_part(part, survey)
-            state.apply(positions, part.problem)
+            self._solve_part(state, survey, _suspects(state, survey) if turn else self._likely(problem))
         measures = self.solve(problem)
         state.begin()
         return measures
 
     def _begin(self, state: RowState) -> None:
-        if P["fresh"]:
-            state.begin()
         _move_within_bounds(state)
-        positions = self._likely(state.problem)
-        if len(positions) <= P["lead"] * state.size and not state.cached:
-            part = RowState(state.take(positions), state.operator, reuse=False)
-            self._search_part(part, state.survey())
-            state.apply(positions, part.problem)
+        survey = state.survey()
+        for turn in range(P["turns"]):
+            if survey.spread <= self._tol * survey.unit:
+                return
+            positions = _suspects(state, survey) if turn else self._likely(state.problem)
+            if len(positions) <= max(P["cap"], P["lead"] * state.size) and not state.cached:
+                self._solve_part(state, survey, positions)
+            else: return
+            survey = state.survey()
 
-    def _search_part(self, part: RowState, survey: Survey) -> bool:
-        """Returns False if float32 has given up."""
-        self._is_in_part = True
-        self._search(part, STRIDE * survey.spread, AIM * self._tol)
-        crawled, self._unwinding, self._is_in_part = self._unwinding, False, False
-        return not crawled
-
-    def _steps_each(self, survey: Survey) -> int:
-        """A part leaves float32 at little cost, and with few free variables a pivot is cheap."""
-        if not self._is_in_part:
-            return self._patience
-        return min(self._patience, max(2, int(survey.free**2 / (100 * P["k"]))))
+    def _solve_part(self, state: RowState, survey: Survey, positions: Indices) -> None:
+        (exact, rough), part, size = self._operators, state.take(positions), len(positions)
+        goal = P["aim"] * self._tol * survey.unit
+        if size > CAPACITY:
+            self._search(RowState(part, rough, reuse=False), max(goal, STRIDE * survey.spread))
+            self._unwinding = False
+        else:
+            # With few free variables a pivot is cheap, so SMO gets few steps.
+            allowed = int(size * min(PATIENT, max(P["least"], survey.free**2 / (100 * P["k"]))))
+            start, board = part.table[BETA].copy(), self._control.team.board
+            steps = smo(rough.block(part.ids), part.table, part.form.split, goal, allowed, board)
+            if steps == allowed:
+                block = exact.block(part.ids)
+                part.table[GRADIENT] -= np.einsum("i,ij->j", part.table[BETA] - start, block[:, :size])
+                self._pivot(block, part, goal, 4 * smo_work(PATIENT * size, size), state)
+            self._stopped = self._control.out_of_time()
+        state.apply(positions, part)
 
     def _likely(self, problem: Problem) -> Indices:
         """The variables that are expected to move: the free ones, and those nearest to them."""
