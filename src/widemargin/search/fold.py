@@ -1,5 +1,6 @@
 """One fold's rows, made ready for many fits."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from widemargin.kernels.operator import Operators
 from widemargin.kernels.stored import Products, StoredEvaluator
 from widemargin.kernels.supplied import Precomputed, SuppliedKernel
 from widemargin.runtime.arrays import Floats
+from widemargin.search.space import Scales
 from widemargin.solvers.batch import SMALL
 from widemargin.solvers.control import Control
 from widemargin.training.rows import DistinctRows, Examples
@@ -45,6 +47,10 @@ class Fold:
         fits = MATRICES * 8 * count**2 <= control.cache_bytes
         self._matrix_bytes = 8 * count**2 * (fits and (self._is_small or self._is_costly))
         self.work = count * bytes_of(self.points) / 8 + 16.0 * count**2
+
+    @cached_property
+    def scales(self) -> Scales:
+        return Scales.of(self.points, self.weights, self.examples.penalties, self.examples.targets)
 
     @property
     def shared_bytes(self) -> int:

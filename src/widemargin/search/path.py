@@ -45,7 +45,7 @@ def _kernel_fits(fold: Fold, kernel: Kernel, plan: Plan, control: Control) -> It
         if middle is None:
             first = rows.with_penalties(Cs[half] * rows.penalties)
             middle = Series(
-                first, _formulation(epsilon), None, control, len(plan) * len(Cs) > P.get("long", 3)
+                first, _formulation(epsilon), None, control, len(plan) * len(Cs) >= P.get("long", 3)
             )
         else:
             middle.scale(Cs[half] * rows.penalties)

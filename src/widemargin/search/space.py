@@ -26,6 +26,9 @@ FIRST_RUNGS = {
     "rbf": (range(-2, 6), range(-4, 3)),
 }
 FIRST_SUMS = range(-3, 4)
+# A point and its neighbours, in rungs of C, gamma and epsilon. Good settings lie along a ridge on
+# which C falls as gamma rises, so only that diagonal is taken.
+NEIGHBOURS = [(0, 0, 0), *((way * a, way * b, way * c) for way in (-1, 1) for a, b, c in [(1, 0, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1)])]
 
 
 class Point(NamedTuple):
@@ -112,8 +115,7 @@ class Space:
         return self._at(self.middle, rungs)
 
     def around(self, point: Point) -> list[Point]:
-        """A point and its neighbours. Epsilon matters least, so it moves by itself."""
-        return self._at(point, [*product((-1, 0, 1), (-1, 0, 1), [0]), (0, 0, -1), (0, 0, 1)])
+        return self._at(point, NEIGHBOURS)
 
     def order(self, point: Point) -> tuple[int, ...]:
         """Its place in a table: that of a grid with the parameters in alphabetical order."""

@@ -13,7 +13,7 @@ from widemargin.search.results import Results
 from widemargin.search.space import Point, Space
 from widemargin.solvers.resuming import P
 
-SMALL_ENOUGH, GROWTH = P.get("small", 4000), 4  # distinct rows
+SMALL_ENOUGH, GROWTH = P.get("small", 2000), 4  # distinct rows
 ROWS_A_CLASS = 30  # the least in a sample, on average
 NOISE = 0.25  # standard errors: a gain that is not worth pursuing
 PATIENCE = 3  # rounds in a row without more than that; 1 on large data

@@ -83,16 +83,17 @@ class Driver:
 
     def _solve_roughly(self, state: RowState) -> Measures | None:
         """Search in float32 while each certificate shows that it has helped, and SMO advances."""
-        tol, spread = self._tol, state.survey().spread
+        tol, (spread, unit, *_) = self._tol, state.survey()
+        certified = max(spread, unit)  # after a warm start, a small spread may be an illusion
         while True:
             self._search(state, STRIDE * spread, AIM * tol)
             crawled, self._unwinding = self._unwinding, False
             if crawled and not self._stopped:
                 return None
             measures = state.certify(self._operators.exact, tidy=True)
-            if self._stopped or not tol * measures.unit < measures.spread < spread / 2:
+            if self._stopped or not tol * measures.unit < measures.spread < certified / 2:
                 return measures
-            spread = measures.spread
+            spread = certified = measures.spread
 
     def _solve_exactly(self, state: RowState) -> Measures:
         tol, best, floor, setbacks = self._tol, math.inf, 0.0, 0

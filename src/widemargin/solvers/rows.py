@@ -156,13 +156,15 @@ class RowState:
 
 def recompute(problem: Problem, positions: Indices, exact: Operator) -> None:
     """Compute the gradient afresh at these positions."""
+    if not len(positions):
+        return
     ids, table, _, form = problem
     support, weights = _support(problem, copies=1)  # apart, as each has its own rounding
     points, places = ids.take(positions), np.arange(len(positions))
     if form.copies > 1:
         points, places = np.unique(points, return_inverse=True)
     sums, errors = np.zeros((2, 1, len(points)))
-    if len(support) and len(points):
+    if len(support):
         exact.product(exact.rows(points, reuse=False), support, weights, sums, errors)
     table[GRADIENT][positions] = table[LINEAR].take(positions) + sums[0].take(places)
     table[ERROR][positions] = errors[0].take(places)

@@ -41,6 +41,8 @@ def _settle(low: Floats, high: Floats, beta: Floats, form: Form, side: int, tota
     while math.gcd(stride, points) != 1:
         stride += 1
     for turn in range(3 * points):
+        if missing == 0:
+            break
         for t in range(turn * stride % points, len(beta), points):
             rank = 0 if low[t] < beta[t] < high[t] else 1 if beta[t] else 2
             change = min(max(missing, low[t] - beta[t]), high[t] - beta[t])

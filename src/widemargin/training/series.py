@@ -14,12 +14,11 @@ from widemargin.kernels.operator import Operators
 from widemargin.runtime.arrays import Floats, Indices, Mask
 from widemargin.solvers.control import Control
 from widemargin.solvers.problem import ERROR, GRADIENT, LINEAR, Problem
-from widemargin.solvers.resuming import P, ResumingDriver, suits_parts
+from widemargin.solvers.resuming import PESSIMISM, P, ResumingDriver
 from widemargin.solvers.rows import recompute
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows
 
-PESSIMISM = 100  # a float32 error bound is at least this many times the error, in practice
 
 
 class Series(Solution):
@@ -40,11 +39,11 @@ class Series(Solution):
         super().__init__(rows, formulate, guess, control)
         self.pair_of = self._pairs.of_class.repeat(self.sizes, axis=0).T
         self.control = control
-        self.scores: Floats = np.empty(0)
+        self.scores, self._has_sums = np.zeros(self.coefficients.shape), guess is None
         self._sums = np.zeros((2, *self.coefficients.shape))  # of K beta, and their errors
         self._settled = np.zeros(len(self.steps), np.bool_)
         # Pairs of many classes do better on the float32 lines that they share.
-        self._may_resume, self._has_exact_sums = is_long and len(self.steps) == 1, False
+        self._is_long = is_long and len(self.steps) == 1
 
     def branch(self) -> Self:
         """A series that goes on from here by itself."""
@@ -62,7 +61,7 @@ class Series(Solution):
         if not self.is_settled:
             super().solve(operators, small)
             self.scores = self._sums[0] + self.measures.intercept[self.pair_of]
-            self._is_warm = True
+            self._is_warm = self._has_sums = True
 
     def scale(self, penalties: Floats) -> None:
         """Take penalties in proportion to the last ones, and guess at their solution."""
@@ -97,20 +96,20 @@ class Series(Solution):
 
     def _run(self, job: Indices, operators: Operators, small: int) -> None:
         job = job[~self._settled[job]]
-        if len(job) == 1 and self.scores.size and self._variables(job[0]) > small:
+        if len(job) == 1 and self._has_sums and self._variables(job[0]) > small:
             self._resume(job, operators)
         elif len(job):
             super()._run(job, operators, small)
 
     def _variables(self, pair: int) -> int:
-        return int(self.sizes[self._pairs.classes[pair]].sum()) * self.form.copies
+        return int(self.sizes[self._pairs.classes[pair]].sum()) * (1 if self._rows.targets is None else 2)
 
     def _resume(self, job: Indices, operators: Operators) -> None:
         pair, slots, (problem, _) = job[0], self._slots(job), self._problems(job)
         table, places = problem.table, (np.tile(slots, problem.form.copies), problem.ids)
         table[GRADIENT], table[ERROR] = table[LINEAR] - self._sums[0][places], self._sums[1][places]
         driver = ResumingDriver(operators, self._control, table[LINEAR] - self.scores[places])
-        solve = driver.solve_in_parts if self._has_exact_sums else driver.solve
+        solve = driver.solve_for_more if self._is_long else driver.solve
         self._measures[:, pair], self.steps[pair] = solve(problem), driver.steps
         self._sharpen(pair, problem, operators)
         self._end(job, problem)
@@ -120,14 +119,11 @@ class Series(Solution):
         self._sharpen(pair, problem, operators)
 
     def _sharpen(self, pair: int, problem: Problem, operators: Operators) -> None:
-        """Recompute in float64 the scores that float32 has left blurred or, if it pays, all."""
+        """Recompute in float64 the scores that float32 has left blurred."""
         table, tol = problem.table, self._control.tol * self.measures.unit[pair]
-        were_exact = self._has_exact_sums
-        self._has_exact_sums = self._may_resume and suits_parts(problem)
-        if not were_exact:
-            scores = table[LINEAR] - table[GRADIENT] + self.measures.intercept[pair]
-            blurred = table[ERROR] > np.clip(np.abs(scores), tol, PESSIMISM * tol)
-            recompute(problem, (blurred | self._has_exact_sums).nonzero()[0], operators.exact)
+        scores = table[LINEAR] - table[GRADIENT] + self.measures.intercept[pair]
+        blurred = table[ERROR] > np.clip(np.abs(scores), tol, PESSIMISM * tol)
+        recompute(problem, blurred.nonzero()[0], operators.exact)
 
     def _end(self, job: Indices, problems: Problem) -> None:
         super()._end(job, problems)

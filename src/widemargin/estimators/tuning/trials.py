@@ -69,7 +69,7 @@ class Trials:
             if self.usable
             else self._prepared(everything, everything[:1])
         )
-        return Scales.of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
+        return fold.scales
 
     def _fold(self, split: int) -> Fold:
         fold = self._kept.get(split) or self._prepared(*self._splits[split])
