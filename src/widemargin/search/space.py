@@ -28,7 +28,14 @@ FIRST_RUNGS = {
 FIRST_SUMS = range(-3, 4)
 # A point and its neighbours, in rungs of C, gamma and epsilon. Good settings lie along a ridge on
 # which C falls as gamma rises, so only that diagonal is taken.
-NEIGHBOURS = [(0, 0, 0), *((way * a, way * b, way * c) for way in (-1, 1) for a, b, c in [(1, 0, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1)])]
+NEIGHBOURS = [
+    (0, 0, 0),
+    *(
+        (way * a, way * b, way * c)
+        for way in (-1, 1)
+        for a, b, c in [(1, 0, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1)]
+    ),
+]
 
 
 class Point(NamedTuple):

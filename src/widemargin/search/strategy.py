@@ -11,7 +11,9 @@ from typing import Protocol
 
 from widemargin.search.results import Results
 from widemargin.search.space import Point, Space
-from widemargin.solvers.resuming import P
+import os
+
+P = eval(f"dict({os.environ.get('P', '')})")
 
 SMALL_ENOUGH, GROWTH = P.get("small", 2000), 4  # distinct rows
 ROWS_A_CLASS = 30  # the least in a sample, on average
@@ -50,7 +52,9 @@ def search(
                 return results
             # A sample's best is partly luck, and a simpler point is the quicker to go on from.
             tried = _tried(space, results)
-            starts[space] = results.best(tried, NOISE * results.standard_error(results.best(tried)))
+            starts[space] = results.best(
+                tried, P.get("slack", 0.25) * results.standard_error(results.best(tried))
+            )
     return results
 
 

@@ -27,6 +27,7 @@ class Control:
     shrinking: bool = True
     gap_share: float = math.inf  # of the objective: a duality gap to reach as well as `tol`
     polish: bool = True  # whether small problems end exactly, even where SMO has reached `tol`
+    signs_only: bool = False  # of the scores that a gradient gives, nothing else will be read
     last_report: float = 0.0
     timed_out: bool = False
 

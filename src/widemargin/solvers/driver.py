@@ -17,7 +17,7 @@ first finish, it takes an `exchange` in place of a block: a finish that goes par
 import math
 
 from widemargin.kernels.operator import Operators
-from widemargin.runtime.arrays import Indices, Reals
+from widemargin.runtime.arrays import Indices
 from widemargin.runtime.threads import SLICE
 from widemargin.solvers import plan
 from widemargin.solvers.active_set import new_basis, pivot
@@ -51,7 +51,7 @@ class Driver:
         self._unwinding = False  # float32 is getting nowhere, or beta has passed the checkpoint
         self._checkpoint = LARGEST_ROUGH
         self._patience = PATIENT
-        self._has_crawled = self._unbounded = False
+        self.has_crawled = False
 
     def solve(self, problem: Problem) -> Measures:
         """Improve the problem's beta in place. It stops as LIBSVM does, at a spread within tol."""
@@ -166,7 +166,7 @@ class Driver:
     def _exchange(self, state: RowState, survey: Survey, target: float) -> int:
         """Without bounds, SMO frees ever more variables. Once it has crawled, pivots do better."""
         size = finish_size(survey.free)
-        if not (self._unbounded and self._has_crawled and size < LARGEST_FINISH) or self._unwinding:
+        if not (self._unbounded and self.has_crawled and size < LARGEST_FINISH) or self._unwinding:
             return 0
         goal, budget = max(target, 0.02 * survey.spread), 10.0 * PIVOT_COST * size**3
         moved = self._finish(state, state.select(size, survey.free), goal, budget)
@@ -199,26 +199,19 @@ class Driver:
         return moved
 
     def _finish(self, state: RowState, positions: Indices, goal: float, budget: float) -> int:
-        self._has_crawled = True
+        self.has_crawled = True
         if self._leaves_float32(state) or self._stopped:
             return 0
         part = state.take(positions)
-        done = self._pivot(state.block(part), part, goal, budget, state)
-        self._patience = IMPATIENT if done else PATIENT
-        return state.apply(positions, part)
-
-    def _pivot(
-        self, block: Reals, part: Problem, goal: float, budget: float, state: RowState
-    ) -> bool:
-        """The active-set method on a `part` of the state. Returns whether it has come to an end."""
-        basis, done = new_basis(len(block)), False
+        block, basis, done = state.block(part), new_basis(len(positions)), False
         while budget > 0 and not (done or self._stopped):
             work = min(budget, SLICE) / PIVOT_COST
             done = pivot(block, part.table, part.form.split, basis, goal / 2, work)
             budget -= SLICE
             self._stopped = self._control.out_of_time()
             self._report(state, state.survey())
-        return done
+        self._patience = IMPATIENT if done else PATIENT
+        return state.apply(positions, part)
 
     def _leaves_float32(self, state: RowState) -> bool:
         """If the search is in float32, end it at every level, so that float64 takes over."""

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.runtime.arrays import Floats, Indices, Mask
+from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import helper, inlined, larger, reduction
 
 LINEAR, LOW, HIGH, BETA, GRADIENT, ERROR = range(6)  # ERROR bounds the rounding in GRADIENT
@@ -48,12 +48,6 @@ class Problem(NamedTuple):
     totals: Floats
     form: Form
 
-    def part(self, positions: Indices) -> "Problem":
-        """A copy of the problem in these variables alone, with the others held where they are."""
-        ids, table, totals, form = self
-        form = form if form.copies == 1 else form._replace(copies=1)
-        return Problem(ids.take(positions), table.take(positions, axis=1), totals, form)
-
 
 def new_table(linear: Floats | float, bounds: Floats) -> Floats:
     """Variables with this p, each between zero and its bound, at beta = 0."""
@@ -62,12 +56,6 @@ def new_table(linear: Floats | float, bounds: Floats) -> Floats:
     np.minimum(bounds, 0, out=table[LOW])
     np.maximum(bounds, 0, out=table[HIGH])
     return table
-
-
-def free_and_bounded(table: Floats) -> tuple[Mask, Mask]:
-    """The two kinds of variable that are not zero."""
-    free = (table[LOW] < table[BETA]) & (table[BETA] < table[HIGH])
-    return free, ~free & (table[BETA] != 0)
 
 
 @inlined

@@ -40,9 +40,8 @@ class Survey(NamedTuple):
 
 
 class RowState:
-    def __init__(self, problem: Problem, operator: Operator, reuse: bool = True) -> None:
-        """Without `reuse`, few columns will be asked for twice, so none is kept."""
-        self.problem, self._reuse = problem, reuse
+    def __init__(self, problem: Problem, operator: Operator) -> None:
+        self.problem = problem
         self.size = len(problem.ids)
         self._distances = np.empty((4, self.size), np.float32)
         self._best = np.inf, problem.table[BETA:]
@@ -52,7 +51,7 @@ class RowState:
         """Take all further products from this operator."""
         self.operator = operator
         points = self.problem.ids[: self.size // self.problem.form.copies]
-        self._rows: Rows = operator.rows(points, self._reuse)
+        self._rows: Rows = operator.rows(points, reuse=True)
         self.cached = self._rows.cached
 
     def begin(self) -> None:
@@ -95,7 +94,9 @@ class RowState:
 
     def take(self, positions: Indices) -> Problem:
         """A copy of the problem in these variables alone, with the others held where they are."""
-        return self.problem.part(positions)
+        ids, table, totals, form = self.problem
+        form = form if form.copies == 1 else form._replace(copies=1)
+        return Problem(ids.take(positions), table.take(positions, axis=1), totals, form)
 
     def block(self, part: Problem) -> Reals:
         return self.operator.block(part.ids, self._rows)

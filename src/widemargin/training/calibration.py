@@ -16,7 +16,6 @@ from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Indices, Mask
 from widemargin.solvers.control import Control
-from widemargin.solvers.resuming import P
 from widemargin.training.fit import Guess, Model, operators_over, train
 from widemargin.training.folds import FOLDS, deal, units_of
 from widemargin.training.platt import fit_sigmoids
@@ -24,7 +23,7 @@ from widemargin.training.rows import ABSENT, DistinctRows, Examples
 from widemargin.training.schedule import run_fits
 from widemargin.training.series import Series
 
-LOOSER = P.get("loose", 10)  # times tol: a sigmoid has no use for more digits
+LOOSER = 10  # times tol: a sigmoid has no use for more digits
 
 
 def calibrate(
@@ -77,7 +76,7 @@ class _Folds:
         if not model.is_primal:
             priciest = rows.with_penalties(rows.penalties * prices.max())
             self._operators, self._small, _ = operators_over(kernel, X, priciest, control)
-            self._whole = Series(rows, self._formulate, self._start, self.control, is_long=False)
+            self._whole = Series(rows, self._formulate, self._start, self.control)
             self._whole.solve(self._operators, self._small)
             self.work = len(rows.index) ** 2 * self._operators.rough.cost * (len(prices) == 1)
 
@@ -100,8 +99,7 @@ class _Folds:
         self._report(f"probabilities: fold {fold + 1} of {FOLDS}")
 
     def _from_gradient(self, held: Mask) -> Floats:
-        fold = self._whole.branch()
-        fold.hold_out(held)
+        fold = self._whole.without(held)
         fold.solve(self._operators, self._small)
         return fold.scores[:, held]
 

@@ -14,43 +14,31 @@ from widemargin.kernels.operator import Operators
 from widemargin.runtime.arrays import Floats, Indices, Mask
 from widemargin.solvers.control import Control
 from widemargin.solvers.problem import ERROR, GRADIENT, LINEAR, Problem
-from widemargin.solvers.resuming import PESSIMISM, P, ResumingDriver
+from widemargin.solvers.resuming import ResumingDriver
 from widemargin.solvers.rows import recompute
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows
 
+PESSIMISM = 100  # in practice, a float32 error bound is at least this many times the error
+MANY_BOUNDED = 0.3  # of the support vectors
 
 
 class Series(Solution):
-    """For the soft margin and the epsilon tube. `scores` is [coefficient, row], as are the rest.
+    """For the soft margin and the epsilon tube.
 
-    A score's sign is sure, and its value good to `tol`. If the series `is_long`, it pays to make
-    the scores exact and to keep them so.
+    Its `scores` are [coefficient, row]: each row's, in each pair of its class. Their signs are sure
+    and, unless the control asks for `signs_only`, their values are good to `tol`.
     """
 
     def __init__(
-        self,
-        rows: DistinctRows,
-        formulate: Formulation,
-        guess: Floats | None,
-        control: Control,
-        is_long: bool,
+        self, rows: DistinctRows, formulate: Formulation, guess: Floats | None, control: Control
     ) -> None:
         super().__init__(rows, formulate, guess, control)
-        self.pair_of = self._pairs.of_class.repeat(self.sizes, axis=0).T
-        self.control = control
-        self.scores, self._has_sums = np.zeros(self.coefficients.shape), guess is None
-        self._sums = np.zeros((2, *self.coefficients.shape))  # of K beta, and their errors
-        self._settled = np.zeros(len(self.steps), np.bool_)
-        # Pairs of many classes do better on the float32 lines that they share.
-        self._is_long = is_long and len(self.steps) == 1
-
-    def branch(self) -> Self:
-        """A series that goes on from here by itself."""
-        twin = copy.copy(self)
-        for name in "coefficients", "steps", "_measures", "_sums":
-            setattr(twin, name, getattr(self, name).copy())
-        return twin
+        self._pair_of = self._pairs.of_class.repeat(self.sizes, axis=0).T
+        self.scores = np.zeros(self.coefficients.shape)
+        self._sums = np.zeros((2, *self.scores.shape))  # of K beta, and their errors
+        self._has_sums = guess is None
+        self._settled, self._crawled = np.zeros((2, len(self.steps)), np.bool_)
 
     @property
     def is_settled(self) -> bool:
@@ -58,59 +46,55 @@ class Series(Solution):
         return bool(self._settled.all())
 
     def solve(self, operators: Operators, small: int) -> None:
-        if not self.is_settled:
-            super().solve(operators, small)
-            self.scores = self._sums[0] + self.measures.intercept[self.pair_of]
-            self._is_warm = self._has_sums = True
+        super().solve(operators, small)
+        self.scores = self._sums[0] + self.measures.intercept[self._pair_of]
+        self._is_warm = self._has_sums = True
 
-    def scale(self, penalties: Floats) -> None:
-        """Take penalties in proportion to the last ones, and guess at their solution."""
-        before, sizes = self._rows.penalties, np.abs(self.coefficients)
-        at_bound = (sizes == before) & (sizes > 0)
-        bounded, support, too_large = (
-            np.bincount(self.pair_of[which], minlength=len(self.steps))
-            for which in (at_bound, sizes > 0, sizes > penalties)
-        )
+    def raise_penalties(self, penalties: Floats) -> None:
+        """Take a multiple of the last ones. A pair with nothing at a bound needs no solving."""
+        before, support = self._rows.penalties, self.coefficients != 0
+        at_bound = support & (np.abs(self.coefficients) == before)
+        bounded = self._count_by_pair(at_bound)
         # Coefficients at their bounds tend to stay there, and if they are many, the rest follow.
-        follows = (bounded > P.get("sc", 0.3) * support)[self.pair_of]
+        follows = (bounded > MANY_BOUNDED * self._count_by_pair(support))[self._pair_of]
         growth = np.where(follows, penalties.max() / before.max(), 1.0)
-        self.coefficients = np.where(
-            at_bound & follows, np.sign(self.coefficients) * penalties, growth * self.coefficients
-        )
+        sizes = np.where(at_bound & follows, penalties, growth * np.abs(self.coefficients))
+        self.coefficients = np.copysign(np.minimum(sizes, penalties), self.coefficients) + 0.0
         self._sums *= growth
-        self._restate(penalties, bounded + too_large == 0)
+        self._restate(penalties, bounded == 0)
 
-    def hold_out(self, held: Mask) -> None:
-        touched = np.bincount(
-            self.pair_of[(self.coefficients != 0) & held], minlength=len(self.steps)
-        )
-        self._restate(self._rows.penalties * ~held, touched == 0)
+    def without(self, held: Mask) -> Self:
+        """Another series, with these rows held out. A pair that they do not support is solved."""
+        other = copy.copy(self)
+        for name in "coefficients", "steps", "_measures", "_sums", "_crawled":
+            setattr(other, name, getattr(self, name).copy())
+        supported = self._count_by_pair((self.coefficients != 0) & held)
+        other._restate(self._rows.penalties * ~held, supported == 0)
+        return other
 
-    def reformulate(self, formulate: Formulation) -> None:
-        self._formulate = formulate
-        self._restate(self._rows.penalties, np.zeros_like(self._settled))
+    def _count_by_pair(self, which: Mask) -> Indices:
+        return np.bincount(self._pair_of[which], minlength=len(self.steps))
 
     def _restate(self, penalties: Floats, settled: Mask) -> None:
-        """The last solution still holds for the `settled` pairs."""
         self._rows, self._settled, self.steps[:] = self._rows.with_penalties(penalties), settled, 0
 
     def _run(self, job: Indices, operators: Operators, small: int) -> None:
-        job = job[~self._settled[job]]
-        if len(job) == 1 and self._has_sums and self._variables(job[0]) > small:
+        job, copies = job[~self._settled[job]], 1 if self._rows.targets is None else 2
+        if len(job) == 0:
+            return
+        if self._has_sums and copies * self.sizes[self._pairs.classes[job[0]]].sum() > small:
             self._resume(job, operators)
-        elif len(job):
+        else:
             super()._run(job, operators, small)
 
-    def _variables(self, pair: int) -> int:
-        return int(self.sizes[self._pairs.classes[pair]].sum()) * (1 if self._rows.targets is None else 2)
-
     def _resume(self, job: Indices, operators: Operators) -> None:
-        pair, slots, (problem, _) = job[0], self._slots(job), self._problems(job)
-        table, places = problem.table, (np.tile(slots, problem.form.copies), problem.ids)
+        pair, (problem, _) = job[0], self._problems(job)
+        table, places = problem.table, (np.tile(self._slots(job), problem.form.copies), problem.ids)
         table[GRADIENT], table[ERROR] = table[LINEAR] - self._sums[0][places], self._sums[1][places]
-        driver = ResumingDriver(operators, self._control, table[LINEAR] - self.scores[places])
-        solve = driver.solve_for_more if self._is_long else driver.solve
-        self._measures[:, pair], self.steps[pair] = solve(problem), driver.steps
+        shortfalls = table[LINEAR] - self.scores[places]
+        driver = ResumingDriver(operators, self._control, shortfalls, self._crawled[pair])
+        self._measures[:, pair] = driver.solve(problem)
+        self.steps[pair], self._crawled[pair] = driver.steps, driver.has_crawled
         self._sharpen(pair, problem, operators)
         self._end(job, problem)
 
@@ -120,13 +104,17 @@ class Series(Solution):
 
     def _sharpen(self, pair: int, problem: Problem, operators: Operators) -> None:
         """Recompute in float64 the scores that float32 has left blurred."""
-        table, tol = problem.table, self._control.tol * self.measures.unit[pair]
-        scores = table[LINEAR] - table[GRADIENT] + self.measures.intercept[pair]
-        blurred = table[ERROR] > np.clip(np.abs(scores), tol, PESSIMISM * tol)
-        recompute(problem, blurred.nonzero()[0], operators.exact)
+        table, measures = problem.table, self.measures
+        scores = table[LINEAR] - table[GRADIENT] + measures.intercept[pair]
+        tol = self._control.tol * measures.unit[pair]
+        allowed = np.clip(
+            np.abs(scores), tol, None if self._control.signs_only else PESSIMISM * tol
+        )
+        recompute(problem, (table[ERROR] > allowed).nonzero()[0], operators.exact)
 
     def _end(self, job: Indices, problems: Problem) -> None:
         super()._end(job, problems)
         slots = self._slots(job)
         ids, table = problems.ids[: len(slots)], problems.table[:, : len(slots)]
-        self._sums[:, slots, ids] = table[LINEAR] - table[GRADIENT], table[ERROR]
+        self._sums[0][slots, ids] = table[LINEAR] - table[GRADIENT]
+        self._sums[1][slots, ids] = table[ERROR]

@@ -34,6 +34,7 @@ from widemargin.solvers.control import Control
 from widemargin.training.rows import Examples
 
 AS_IN_THE_SVM = "degree", "coef0", "tol", "cache_size", "n_jobs"
+SCORED_BY_LABELS = "accuracy", "balanced_accuracy", "f1", "f1_macro", "f1_weighted"
 MAX_POINTS = 100_000
 
 
@@ -124,6 +125,7 @@ class Tuned(Estimator):
     def _search_control(self, team: Team, began: float) -> Control:
         control: Control = self._svm(Point("rbf", 1.0, 1.0, None))._control(team)
         control.start, control.polish = began, False
+        control.signs_only = (self.scoring or self._usual_scoring) in SCORED_BY_LABELS
         if self.max_time is not None:
             control.max_time = self.max_time * (1 - self._refit_share)
         return control

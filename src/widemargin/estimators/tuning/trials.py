@@ -69,7 +69,7 @@ class Trials:
             if self.usable
             else self._prepared(everything, everything[:1])
         )
-        return fold.scales
+        return Scales.of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
 
     def _fold(self, split: int) -> Fold:
         fold = self._kept.get(split) or self._prepared(*self._splits[split])
@@ -129,15 +129,16 @@ class Trials:
         plan = defaultdict(list)
         for point in path:
             plan[point.epsilon].append(point.C)
-        began, answers = time.perf_counter(), None
+        points = (path[0]._replace(C=C, epsilon=epsilon) for epsilon in plan for C in plan[epsilon])
+        began, last = time.perf_counter(), None
         kernel = Reader().kernel(search._svm(path[0]), fold.points, fold.weights)
-        for fit in fits_along(fold, kernel, plan, control):
+        for point, fit in zip(points, fits_along(fold, kernel, plan, control), strict=True):
             if control.timed_out and not fit.converged:
                 return
-            point, fitted = path[0]._replace(C=fit.C, epsilon=fit.epsilon), time.perf_counter()
-            if fit.answers is not answers or not self._scoring.is_usual:
+            fitted = time.perf_counter()
+            if fit is not last or not self._scoring.is_usual:
                 refit = cache(partial(search._pipeline, self._data, train, point, n_jobs=1))
-                answers, scores = fit.answers, [judge(fit.answers, refit) for judge in judges]
+                last, scores = fit, [judge(fit.answers, refit) for judge in judges]
             times = fitted - began, time.perf_counter() - fitted
             yield point, Outcome(*scores, fit.support_count, *times, fit.converged)
             if control.out_of_time():
