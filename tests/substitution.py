@@ -13,22 +13,16 @@ import widemargin
 from tests.helpers import FAMILY, LINEAR
 
 PRIVATE = "reaches a private attribute of scikit-learn's classes"
-PROBABILITIES = "is about probability=True, which widemargin does not offer"
+DEPRECATION = "expects a warning that probabilities are deprecated, and here they are not"
 SKIPPED = {
     "test_tweak_params": f"{PRIVATE}, _dual_coef_",
     "test_gamma_scale": f"{PRIVATE}, _gamma",
     "test_svc_raises_error_internal_representation": f"{PRIVATE}, _n_support",
     "test_svr_errors": "needs a fit to succeed with a kernel that always returns a 1 x 1 matrix",
-    "test_probability": PROBABILITIES,
-    "test_hasattr_predict_proba": PROBABILITIES,
-    "test_probability_raises_futurewarning": PROBABILITIES,
-    "test_svc_nusvc_probA_probB_deprecated": PROBABILITIES,
-    "test_unsorted_indices": PROBABILITIES,
-    "test_svc_clone_with_callable_kernel": PROBABILITIES,
-    "test_sparse_svc_clone_with_callable_kernel": PROBABILITIES,
+    "test_probability_raises_futurewarning": DEPRECATION,
+    "test_svc_nusvc_probA_probB_deprecated": DEPRECATION,
 }
 EXPECT_SPARSE_QUERIES_TO_FAIL = {"test_bad_input", "test_svc", "test_sparse_oneclasssvm"}
-ASK_FOR_UNUSED_PROBABILITIES = {"test_svc"}
 
 for ours in *FAMILY, *LINEAR, widemargin.l1_min_c:
     setattr(svm, ours.__name__, ours)
@@ -46,8 +40,6 @@ def _departures(request, monkeypatch):
     if request.node.originalname in EXPECT_SPARSE_QUERIES_TO_FAIL:
         for estimator in widemargin.SVC, widemargin.OneClassSVM:
             monkeypatch.setattr(estimator, "predict", _checked_then_refused(estimator.predict))
-    if request.node.originalname in ASK_FOR_UNUSED_PROBABILITIES:
-        monkeypatch.setattr(svm, "SVC", lambda probability, **others: widemargin.SVC(**others))
 
 
 def _checked_then_refused(predict):

@@ -62,7 +62,7 @@ def test_bad_data(arguments, cause):
         ("max_iter", -2),
         ("max_time", -1),
         ("n_jobs", 0),
-        ("probability", True),
+        ("probability", "yes"),
         ("decision_function_shape", "ovx"),
     ],
     ids=str,

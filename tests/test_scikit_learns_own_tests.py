@@ -10,10 +10,12 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.helpers import FAMILY, LINEAR
-from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC
+from widemargin import SVC, SVCCV, SVR, SVRCV, LinearSVC, LinearSVR, NuSVC
 
 
 def impossible_checks(estimator):
+    if hasattr(estimator, "predict_proba") and estimator.kernel == "precomputed":
+        return {"check_decision_proba_consistency": "It passes features, and not a kernel matrix."}
     if not isinstance(estimator, NuSVC):
         return {}
     lopsided = "Its weights leave one class too light to hold nu / 2 of a pair's, if nu is 0.5."
@@ -33,6 +35,11 @@ def impossible_checks(estimator):
         LinearSVC(multi_class="crammer_singer"),
         LinearSVR(loss="squared_epsilon_insensitive", epsilon=0.1),
         NuSVC(nu=0.35),
+        SVC(probability=True),
+        SVC(probability=True, kernel="precomputed"),
+        SVCCV(),
+        SVCCV(Cs=[1, 10], gammas=["scale"], probability=True),
+        SVRCV(),
         *(
             estimator(kernel=kernel)
             for estimator in (SVC, SVR)
@@ -59,4 +66,5 @@ def test_its_svm_tests_pass_with_our_classes(tmp_path):
     for case in ElementTree.parse(report).iter("testcase"):
         passed[case.get("name").partition("[")[0]] += case.find("skipped") is None
     assert min(passed["test_svc"], passed["test_linearsvc"], passed["test_l1_min_c"]) > 0
+    assert min(passed["test_probability"], passed["test_hasattr_predict_proba"]) > 0
     assert sum(map(bool, passed.values())) > 55

@@ -19,7 +19,7 @@ class Members(NamedTuple):
     y: Floats  # targets, or +1 and -1 for the two classes
     penalties: Floats
     starts: Indices
-    pairs: Indices  # of classes: which problems these are
+    pairs: Indices = np.zeros(1, np.intp)  # of classes: which problems these are
 
 
 Formulation = Callable[[Members], Problem]

@@ -80,14 +80,18 @@ class Reader:
         return validation.features(estimator, X, reset=False)
 
     def kernel(self, estimator: Any, data: Any, weights: Floats) -> Kernel | SuppliedKernel:
-        """With gamma learned from these weighted rows, if it is to be."""
-        if estimator.gamma == "scale":
-            spread = variance(data, weights)
-            gamma = 1 / (data.shape[1] * spread) if spread != 0 else 1.0
-        else:
-            gamma = 1 / data.shape[1] if estimator.gamma == "auto" else float(estimator.gamma)
-        degree, coef0 = int(estimator.degree), float(estimator.coef0)
-        return Kernel(KINDS[estimator.kernel], gamma, degree, coef0, estimator._is_balanced)
+        return built_in_kernel(estimator, data, weights)
+
+
+def built_in_kernel(estimator: Any, data: Matrix, weights: Floats) -> Kernel:
+    """With gamma learned from these weighted rows, if it is to be."""
+    if estimator.gamma == "scale":
+        spread = variance(data, weights)
+        gamma = 1 / (data.shape[1] * spread) if spread != 0 else 1.0
+    else:
+        gamma = 1 / data.shape[1] if estimator.gamma == "auto" else float(estimator.gamma)
+    degree, coef0 = int(estimator.degree), float(estimator.coef0)
+    return Kernel(KINDS[estimator.kernel], gamma, degree, coef0, estimator._is_balanced)
 
 
 def reader_for(kernel: str | KernelFunction, X: Any) -> Reader:

@@ -56,7 +56,8 @@ class Precomputed(SuppliedKernel):
         """Weighted sums of a row's values, less the digits that the order of summing affects."""
         shares = weights / weights.sum()
         sums = np.einsum("ij,j->i", X, shares), np.sqrt(np.einsum("ij,ij,j->i", X, X, shares))
-        return np.round(np.column_stack(sums) / (sums[1].max() or 1.0), 9) + 0.0
+        rounded: Floats = np.round(np.column_stack(sums) / (sums[1].max() or 1.0), 9) + 0.0
+        return rounded
 
 
 class SuppliedEvaluator(Evaluator):

@@ -28,3 +28,8 @@ def pairs_of(class_count: int) -> Pairs:
     of_class = np.empty((class_count, class_count - 1), np.intp)
     of_class[classes, slots] = np.arange(len(classes))[:, None]
     return Pairs(classes, slots, of_class)
+
+
+def sign_for(class_count: int) -> float:
+    """From a pair's score to a model's, or back. With two classes, positive favours the second."""
+    return -1.0 if class_count == 2 else 1.0

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.runtime.arrays import Floats, Mask
 
 SUREST = 700.0  # log odds beyond which a probability would round to zero
@@ -31,8 +31,7 @@ class Sigmoids(NamedTuple):
     def probabilities(self, scores: Floats) -> Floats:
         """[row, class], from a model's scores[pair, row]."""
         with np.errstate(over="ignore"):
-            signed = -scores if len(self.present) == 2 else scores
-            odds = signed.T * self.slopes + self.offsets
+            odds = scores.T * (sign_for(len(self.present)) * self.slopes) + self.offsets
         if len(self.present) == 2:
             return np.asarray(expit(odds.clip(-SUREST, SUREST) * [1, -1]))
         in_play = self.present[pairs_of(len(self.present)).classes].all(axis=1)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin import formulations
+from widemargin.formulations import Formulation, classification, regression
 from widemargin.kernels.definitions import LINEAR, Kernel
+from widemargin.prediction.pairs import sign_for
 from widemargin.runtime.arrays import Floats
 from widemargin.search.answers import Answers, FromModel, FromScores, FromVotes
 from widemargin.search.fold import Fold, Source
@@ -30,10 +31,7 @@ def fits_along(fold: Fold, kernel: Kernel, plan: Plan, control: Control) -> Iter
     """In the plan's order. Where a larger C changes nothing, it gives the same object again."""
     source = None
     for epsilon, Cs in plan.items():
-        is_tube = epsilon is not None
-        formulate = (
-            partial(formulations.regression, epsilon) if is_tube else formulations.classification
-        )
+        formulate: Formulation = classification if epsilon is None else partial(regression, epsilon)
         if kernel.kind == LINEAR:
             yield from _whole_fits(fold, kernel, formulate, Cs, control)
         else:
@@ -44,14 +42,14 @@ def fits_along(fold: Fold, kernel: Kernel, plan: Plan, control: Control) -> Iter
 def _series(
     fold: Fold,
     source: Source,
-    formulate: formulations.Formulation,
+    formulate: Formulation,
     Cs: Sequence[float],
     control: Control,
 ) -> Iterator[Fit]:
     weights = fold.rows.penalties
     series = Series(fold.rows.with_penalties(Cs[0] * weights), formulate, None, control)
     for C in Cs:
-        if C > Cs[0]:
+        if Cs[0] < C:
             series.raise_penalties(C * weights)
         if not series.is_settled:
             series.solve(source.operators, SMALL)
@@ -65,11 +63,9 @@ def _series(
 
 
 def _answers(series: Series, fold: Fold, source: Source, control: Control) -> Answers:
-    if fold.class_count == 1:
-        return FromScores(series.scores[0], 1)
-    if fold.class_count == 2:  # pairs favour their first class, but here the second is positive
-        return FromScores(-series.scores[0], 2)
-    support = series.coefficients.any(axis=0).nonzero()[0]
+    if fold.class_count <= 2:
+        return FromScores(sign_for(fold.class_count) * series.scores[0], fold.class_count)
+    support = np.flatnonzero(series.coefficients.any(axis=0))
     counts = np.bincount(fold.labels[support], minlength=fold.class_count)
     model = support, counts, series.coefficients.take(support, axis=1), series.measures.intercept
     scorer = scorer_for(source.kernel, source.data, *model, centre=None)
@@ -79,7 +75,7 @@ def _answers(series: Series, fold: Fold, source: Source, control: Control) -> An
 def _whole_fits(
     fold: Fold,
     kernel: Kernel,
-    formulate: formulations.Formulation,
+    formulate: Formulation,
     Cs: Sequence[float],
     control: Control,
 ) -> Iterator[Fit]:

@@ -1,7 +1,7 @@
 """The outcomes of a search: choosing among them, and laying them out as a table."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,9 +36,9 @@ class Results:
         mean = _mean(self._outcomes[point][0])
         self.means[point] = -math.inf if math.isnan(mean) else float(f"{mean:.{DIGITS}g}")
 
-    def best(self, among: Iterable[Point], slack: float = 0.0) -> Point:
-        """The simplest point whose score is within `slack` of the highest."""
-        means = {point: self.means[point] for point in among}
+    def best(self, kernel: str | None = None, slack: float = 0.0) -> Point:
+        """The simplest point, of one kernel or any, that scores within `slack` of the highest."""
+        means = {p: mean for p, mean in self.means.items() if kernel in (None, p.kernel)}
         enough = max(means.values()) - slack
         return min((p for p in means if means[p] >= enough), key=lambda point: point.complexity)
 

@@ -6,14 +6,12 @@ changes nothing but the values' names.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
+from operator import mul
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from widemargin.kernels.matrices import Matrix
-from widemargin.runtime.arrays import Floats
+from widemargin.search.scales import Scales
 
 STEP, REACH = 4.0, 12  # rungs each way from the middle
 BY_SIMPLICITY = "linear", "poly", "sigmoid", "rbf"
@@ -28,14 +26,8 @@ FIRST_RUNGS = {
 FIRST_SUMS = range(-3, 4)
 # A point and its neighbours, in rungs of C, gamma and epsilon. Good settings lie along a ridge on
 # which C falls as gamma rises, so only that diagonal is taken.
-NEIGHBOURS = [
-    (0, 0, 0),
-    *(
-        (way * a, way * b, way * c)
-        for way in (-1, 1)
-        for a, b, c in [(1, 0, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1)]
-    ),
-]
+MOVES = (1, 0, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1)
+NEIGHBOURS = [(0, 0, 0), *MOVES, *((-a, -b, -c) for a, b, c in MOVES)]
 
 
 class Point(NamedTuple):
@@ -68,32 +60,6 @@ class Axis(NamedTuple):
         return self.values[place : place + 1] if place >= 0 else []
 
 
-class Scales(NamedTuple):
-    """What the middle rungs are made from."""
-
-    variance: float  # summed over the features
-    mean_square: float  # of the rows' lengths
-    features: int
-    penalty: float  # of a distinct row, on average, at C = 1
-    target: float | None  # its standard deviation
-
-    @staticmethod
-    def of(X: Matrix, weights: Floats, penalties: Floats, targets: Floats | None) -> "Scales":
-        shares = weights / weights.sum()
-        if isinstance(X, np.ndarray):
-            mean = shares @ X
-            variance = shares @ np.square(X - mean).sum(axis=1)
-        else:
-            mean = np.bincount(
-                np.unique(X.indices, return_inverse=True)[1],
-                X.data * shares.repeat(np.diff(X.indptr)),
-            )
-            variance = max(shares.repeat(np.diff(X.indptr)) @ X.data**2 - mean @ mean, 0.0)
-        spread = None if targets is None else math.sqrt(shares @ (targets - shares @ targets) ** 2)
-        penalty = penalties.sum() / np.count_nonzero(penalties)
-        return Scales(float(variance), float(variance + mean @ mean), X.shape[1], penalty, spread)
-
-
 class Space:
     """For one kernel. The axes that are None are adaptive."""
 
@@ -106,42 +72,43 @@ class Space:
         epsilons: Sequence[float] | None,
     ) -> None:
         unit = float(f"{scales.target:.2g}") if scales.target else 1.0
-        size = (scales.variance if kernel in ("rbf", "linear") else scales.mean_square) or 1.0
-        price = 1 / scales.penalty * (scales.features / size if kernel == "linear" else 1.0)
-        self._kernel = kernel
-        self._Cs = _axis(Cs, unit * _rung_near(price))
-        self._gammas = Axis([None]) if kernel == "linear" else _axis(gammas, _rung_near(1 / size))
-        self._epsilons = Axis([None]) if scales.target is None else _axis(epsilons, unit / 8)
-        self.is_given = self._Cs.is_given and self._gammas.is_given and self._epsilons.is_given
-        self.middle = Point(kernel, self._Cs.middle, self._gammas.middle, self._epsilons.middle)
+        size = scales.variance if kernel in ("rbf", "linear") else scales.mean_square
+        price = (scales.features / size if kernel == "linear" else 1.0) / scales.penalty
+        self._axes = (
+            _axis(Cs, unit * _rung_near(price)),
+            Axis([None]) if kernel == "linear" else _axis(gammas, _rung_near(1 / size)),
+            Axis([None]) if scales.target is None else _axis(epsilons, unit / 8),
+        )
+        self.kernel, self.is_given = kernel, all(axis.is_given for axis in self._axes)
+        self.middle = Point(kernel, *(axis.middle for axis in self._axes))
 
     def first(self) -> list[Point]:
-        rungs = list(product(*FIRST_RUNGS[self._kernel], [0]))
-        if self._kernel == "rbf" and not (self._Cs.is_given or self._gammas.is_given):
+        rungs = list(product(*FIRST_RUNGS[self.kernel], [0]))
+        if self.kernel == "rbf" and not any(axis.is_given for axis in self._axes[:2]):
             rungs = [each for each in rungs if sum(each) in FIRST_SUMS]
         return self._at(self.middle, rungs)
 
     def around(self, point: Point) -> list[Point]:
         return self._at(point, NEIGHBOURS)
 
-    def order(self, point: Point) -> tuple[int, ...]:
-        """Its place in a table: that of a grid with the parameters in alphabetical order."""
-        axes, values = (
-            (self._Cs, self._epsilons, self._gammas),
-            (point.C, point.epsilon, point.gamma),
-        )
-        return tuple(axis.values.index(value) for axis, value in zip(axes, values, strict=True))
+    def in_order(self, points: Iterable[Point]) -> list[Point]:
+        """Those of this kernel, as a grid with its parameters in alphabetical order has them."""
+
+        def place(point: Point) -> tuple[int, ...]:
+            C, gamma, epsilon = (
+                axis.values.index(v) for axis, v in zip(self._axes, point[1:], strict=True)
+            )
+            return C, epsilon, gamma
+
+        return sorted((point for point in points if point.kernel == self.kernel), key=place)
 
     def _at(self, point: Point, rungs: Sequence[Sequence[int]]) -> list[Point]:
-        axes = self._Cs, self._gammas, self._epsilons
-        moves = {
-            tuple(0 if axis.is_given else rung for axis, rung in zip(axes, each, strict=True)): None
-            for each in rungs
-        }
+        can_move = [not axis.is_given for axis in self._axes]
+        moves = dict.fromkeys(tuple(map(mul, each, can_move)) for each in rungs)
         return [
-            Point(self._kernel, *values)
+            Point(self.kernel, *values)
             for move in moves
-            for values in product(*map(Axis.near, axes, point[1:], move))
+            for values in product(*map(Axis.near, self._axes, point[1:], move))
         ]
 
 

@@ -11,21 +11,18 @@ from typing import Protocol
 
 from widemargin.search.results import Results
 from widemargin.search.space import Point, Space
-import os
 
-P = eval(f"dict({os.environ.get('P', '')})")
-
-SMALL_ENOUGH, GROWTH = P.get("small", 2000), 4  # distinct rows
+SMALL_ENOUGH, GROWTH = 2000, 4  # distinct rows in the first sample, and from each to the next
 ROWS_A_CLASS = 30  # the least in a sample, on average
-NOISE = 0.25  # standard errors: a gain that is not worth pursuing
-PATIENCE = 3  # rounds in a row without more than that; 1 on large data
+NOISE, LUCK = 0.25, 0.5  # standard errors: a gain not worth pursuing, and a lead not worth trusting
+PATIENCE = 3  # rounds in a row that gain only noise; after the first sample, 1
 
 
 class Validation(Protocol):
     results: Results
 
-    def run(self, points: Sequence[Point], middle: Point) -> bool:
-        """Add to the results, beginning near the `middle`. Return False if time has run out."""
+    def run(self, points: Sequence[Point], likeliest: Point) -> bool:
+        """Add these points to the results. Return False if time has run out."""
 
 
 def sample_shares(distinct_rows: int, class_count: int) -> list[float]:
@@ -40,40 +37,32 @@ def search(
     spaces: Sequence[Space], shares: Sequence[float], validation_on: Callable[[float], Validation]
 ) -> Results:
     """The results on the largest share for which there was time to finish any point."""
-    results, starts = Results(), dict[Space, Point]()
+    results, starts, leads = Results(), dict[Space, Point](), dict[Space, float]()
     for share in shares:
         validation = validation_on(share)
-        for space in spaces:
+        for space in sorted(spaces, key=lambda space: -leads.get(space, 0.0)):  # time may run out
             if space.is_given and share < 1:
                 continue
             in_time = _climb(space, starts.get(space), validation)
             results = validation.results if validation.results.means else results
             if not in_time:
                 return results
-            # A sample's best is partly luck, and a simpler point is the quicker to go on from.
-            tried = _tried(space, results)
-            starts[space] = results.best(
-                tried, P.get("slack", 0.25) * results.standard_error(results.best(tried))
-            )
+            # A sample's best point is partly luck, and a simpler one is quicker to go on from.
+            best = results.best(space.kernel)
+            if results.means[best] > -math.inf:
+                leads[space] = results.means[best]
+                starts[space] = results.best(space.kernel, LUCK * results.standard_error(best))
     return results
 
 
 def _climb(space: Space, start: Point | None, validation: Validation) -> bool:
     results, idle = validation.results, 0
     points, best = space.around(start) if start else space.first(), start
-    while points and idle < (P.get("pat", 1) if start else PATIENCE):
+    while points and idle < (1 if start else PATIENCE):
         if not validation.run(points, best or space.middle):
             return False
-        before, best = (
-            results.means[best] if best else -math.inf,
-            results.best(_tried(space, results)),
-        )
-        idle = (
-            0 if results.means[best] > before + NOISE * results.standard_error(best) else idle + 1
-        )
+        before, best = results.means[best] if best else -math.inf, results.best(space.kernel)
+        has_gained = results.means[best] > before + NOISE * results.standard_error(best)
+        idle = 0 if has_gained else idle + 1
         points = [point for point in space.around(best) if point not in results.means]
     return True
-
-
-def _tried(space: Space, results: Results) -> list[Point]:
-    return [point for point in results.means if point.kernel == space.middle.kernel]

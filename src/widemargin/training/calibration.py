@@ -6,15 +6,15 @@ a fold of a nu classifier or of a hard margin always has a model, on the same sc
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from widemargin.formulations import priced_classification
 from widemargin.kernels.definitions import Kernel
-from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.prediction.probabilities import Sigmoids
-from widemargin.runtime.arrays import Floats, Indices, Mask
+from widemargin.runtime.arrays import Floats, Mask
 from widemargin.solvers.control import Control
 from widemargin.training.fit import Guess, Model, operators_over, train
 from widemargin.training.folds import FOLDS, deal, units_of
@@ -27,87 +27,99 @@ LOOSER = 10  # times tol: a sigmoid has no use for more digits
 
 
 def calibrate(
-    X: Any,
-    examples: Examples,
-    weights: Floats,
-    model: Model,
-    seed: int,
-    control: Control,
+    X: Any, examples: Examples, weights: Floats, model: Model, seed: int, control: Control
 ) -> Sigmoids:
     """`weights` say how much each row of X counts in the sigmoids. Late folds are left out."""
-    folds = _Folds(X, examples, model, seed, control)
-    run_fits(folds.score, range(min(FOLDS, folds.fold_of.max() + 1)), folds.work, control.team)
-    control.timed_out |= folds.control.timed_out
-    rows, used = folds.rows, folds.rows.place_of != ABSENT
-    totals = np.bincount(rows.place_of[used], weights[used]).astype(np.float64)
-    return fit_sigmoids(folds.scores, totals, rows.starts)
+    kernel, own = model.scorer.expansion.kernel, replace(control, write=None, gap_share=np.inf)
+    own.tol *= LOOSER
+    examples, prices = _as_soft_margin(examples, model)
+    rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
+    labels, pairs = examples.labels[rows.index], pairs_of(examples.class_count)
+    emphasis = examples.penalties * (1.0 + examples.labels)  # it tells more rows apart
+    traits = X if isinstance(kernel, Kernel) else kernel.traits(X, emphasis)
+    units = units_of(traits, rows.index)
+    fold_of = deal(units, labels, seed) % FOLDS
+    folds = (_PrimalFolds if model.is_primal else _KernelFolds)(
+        X, examples, rows, prices, model, own
+    )
+    scores = np.full((examples.class_count - 1, len(labels)), np.nan)
+
+    def score(fold: int) -> None:
+        """Fill in the scores of a fold's rows, in the pairs of which both classes remain."""
+        held = fold_of == fold
+        remains = np.bincount(labels[~held], minlength=examples.class_count) > 0
+        if remains.sum() > 1 and not (fold and own.out_of_time()):
+            is_sound = np.min(remains[pairs.classes], axis=1)
+            is_sound[model.undecided] = False
+            their_pairs = pairs.of_class[labels[held]].T
+            scores[:, held] = np.where(is_sound[their_pairs], folds.scores(held), np.nan)
+            control.report(f"probabilities: fold {fold + 1} of {FOLDS}")
+
+    run_fits(score, range(fold_of.max() + 1), folds.work, control.team)
+    control.timed_out |= own.timed_out
+    used = rows.place_of != ABSENT
+    # Copies are no further evidence, so the weights sum to the number of distinct rows.
+    shares = np.bincount(rows.place_of[used], weights[used]) / weights[used].sum()
+    return fit_sigmoids(scores, (units.max() + 1) * shares, rows.starts)
 
 
-class _Folds:
+def _as_soft_margin(examples: Examples, model: Model) -> tuple[Examples, Floats]:
+    """Finite penalties, and each pair's multiplier of them."""
+    prices = np.ones(len(model.steps))
+    if model.margins is not None:
+        prices /= np.where(model.margins < np.inf, model.margins, 1.0)
+    if examples.penalties.max() == np.inf:  # without some rows, the alphas sum to no more
+        examples = examples._replace(penalties=np.minimum(examples.penalties, 1.0))
+        prices *= np.abs(model.scorer.expansion.coefficients).sum()
+    return examples, prices
+
+
+class _KernelFolds:
     def __init__(
         self,
         X: Any,
         examples: Examples,
+        rows: DistinctRows,
+        prices: Floats,
         model: Model,
-        seed: int,
         control: Control,
     ) -> None:
-        self.control = replace(control, tol=LOOSER * control.tol, gap_share=np.inf, write=None)
-        self._report, self._model, self._X = control.report, model, X
-        self._kernel = kernel = model.scorer.expansion.kernel
-        coefficients, prices = model.scorer.expansion.coefficients, np.ones(len(model.steps))
-        if model.margins is not None:
-            prices /= np.where(model.margins < np.inf, model.margins, 1.0)
-        if examples.penalties.max() == np.inf:  # without some rows, the alphas sum to no more
-            examples = examples._replace(penalties=np.minimum(examples.penalties, 1.0))
-            prices *= np.abs(coefficients).sum()
-        self._examples, self._formulate = examples, partial(priced_classification, prices)
-        self.rows = rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
-        self._sign = -1.0 if examples.class_count == 2 else 1.0
-        self._start = self._sign * rows.merged(model.support, coefficients)
-        self._labels = examples.labels[rows.index]
-        traits = (
-            X
-            if isinstance(kernel, Kernel)
-            else kernel.traits(X, examples.penalties * (1.0 + examples.labels))
-        )
-        self.fold_of = deal(units_of(traits, rows.index), self._labels, seed) % FOLDS
-        self.scores, self.work = np.full(self._start.shape, np.nan), 0.0
-        if not model.is_primal:
-            priciest = rows.with_penalties(rows.penalties * prices.max())
-            self._operators, self._small, _ = operators_over(kernel, X, priciest, control)
-            self._whole = Series(rows, self._formulate, self._start, self.control)
-            self._whole.solve(self._operators, self._small)
-            self.work = len(rows.index) ** 2 * self._operators.rough.cost * (len(prices) == 1)
+        kernel, _, _, coefficients, _, _ = model.scorer.expansion
+        priciest = rows.with_penalties(rows.penalties * prices.max())
+        self._operators, self._small, _ = operators_over(kernel, X, priciest, control)
+        start = sign_for(examples.class_count) * rows.merged(model.support, coefficients)
+        self._whole = Series(rows, partial(priced_classification, prices), start, control)
+        self._whole.solve(self._operators, self._small)
+        # Many pairs keep all the threads busy, so then the folds take turns.
+        self.work = len(rows.index) ** 2 * self._operators.rough.cost * (len(prices) == 1)
 
-    def score(self, fold: int) -> None:
-        """Fill in the scores of a fold's rows, in the pairs of which both classes remain."""
-        held = self.fold_of == fold
-        remains = np.bincount(self._labels[~held], minlength=self._examples.class_count) > 0
-        if remains.sum() < 2 or (fold and self.control.out_of_time()):
-            return
-        pairs = pairs_of(len(remains))
-        their_pairs = pairs.of_class[self._labels[held]].T
-        scores = (
-            self._from_planes(held, their_pairs)
-            if self._model.is_primal
-            else self._from_gradient(held)
-        )
-        is_sound = remains[pairs.classes].all(axis=1)
-        is_sound[self._model.undecided] = False
-        self.scores[:, held] = np.where(is_sound[their_pairs], scores, np.nan)
-        self._report(f"probabilities: fold {fold + 1} of {FOLDS}")
-
-    def _from_gradient(self, held: Mask) -> Floats:
+    def scores(self, held: Mask) -> Floats:
+        """[coefficient, held row], positive for a pair's first class."""
         fold = self._whole.without(held)
         fold.solve(self._operators, self._small)
         return fold.scores[:, held]
 
-    def _from_planes(self, held: Mask, their_pairs: Indices) -> Floats:
-        """The linear kernel's primal route has no gradient to offer, but scores cheaply."""
-        model, examples = self._model, self._examples
-        examples = examples._replace(penalties=examples.penalties * ~held[self.rows.place_of])
-        guess = Guess(model.support, model.scorer.expansion.coefficients)
-        fitted = train(self._kernel, self._X, examples, guess, self.control, self._formulate)
-        scores = fitted.scorer.pair_scores(self._X[self.rows.index[held]], self.control.team)
-        return self._sign * np.take_along_axis(scores.T, their_pairs, axis=0)
+
+class _PrimalFolds(NamedTuple):
+    """The linear kernel's primal route has no gradient to offer, but it scores cheaply."""
+
+    X: Any
+    examples: Examples
+    rows: DistinctRows
+    prices: Floats
+    model: Model
+    control: Control
+    work: float = 0.0
+
+    def scores(self, held: Mask) -> Floats:
+        X, examples, rows, prices, model, control, _ = self
+        kernel, _, _, coefficients, _, _ = model.scorer.expansion
+        rest = examples._replace(penalties=examples.penalties * ~held[rows.place_of])
+        guess, formulate = (
+            Guess(model.support, coefficients),
+            partial(priced_classification, prices),
+        )
+        scorer, index = train(kernel, X, rest, guess, control, formulate).scorer, rows.index[held]
+        their_pairs = pairs_of(examples.class_count).of_class[examples.labels[index]]
+        own = np.take_along_axis(scorer.pair_scores(X[index], control.team), their_pairs, axis=1)
+        return sign_for(examples.class_count) * own.T

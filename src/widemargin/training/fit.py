@@ -13,7 +13,7 @@ from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import check_room_for_normals, linear_normals
-from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.batch import MODEST, SMALL
@@ -53,8 +53,7 @@ def train(
     formulate: Formulation,
 ) -> Model:
     class_count, rows = examples.class_count, distinct_rows(kernel, X, examples, control)
-    # Pairs favour their first class, but with two classes the second is the positive one.
-    sign = -1.0 if class_count == 2 else 1.0
+    sign = sign_for(class_count)
     if _is_linear(kernel) and not rows.is_hard:
         control.gap_share = control.tol / 10  # by default, as close as a linear estimator gets
     start = sign * rows.merged(*guess) if guess else None

@@ -1,11 +1,12 @@
 """Platt's sigmoid for each pair of classes, fitted to held-out scores.
 
 It minimises the weighted log loss of 1 / (1 + exp(-a f - b)), by Newton's method. So that a finite
-slope is best even where the scores separate the classes, a class of N rows has the target
+slope is best even where the scores separate the classes, a class of weight N has the target
 (N + 1) / (N + 2) in place of 1.
 
-On tiny data the scores of one fold are not like those of the next, and a slope can be negative or
-a matter of chance. Then b is zero and a is at least WEAK, which keeps the model's own boundary.
+On tiny data the scores of one fold are unlike those of the next, and a slope can be negative or a
+matter of chance. Then a is kept above a weak slope, which shrinks as the rows grow in number. And b
+is zero, which keeps the model's own boundary, unless that is plainly worse.
 """
 
 import math
@@ -18,22 +19,28 @@ from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled, helper
 
-WEAK = 0.1
-CONVINCING = 2.0  # standard errors of the slope
+WEAK = 2.0  # over the root of the rows' weight
+CONVINCING = 2.0  # standard errors
 NEWTON_STEPS, RIDGE = 100, 1e-12
 
 
 class _Side(NamedTuple):
-    """One class's rows in a pair."""
+    """One class's rows in a pair. The totals are over the rows that have a score."""
 
     scores: Floats
     weights: Floats
-    total: float  # of the weights of the rows that have a score
-    count: float  # N: that total or, if it is more, their number
+    total_weight: float
+    total_score: float  # weighted
+
+
+_Sides = tuple[_Side, _Side]
 
 
 def fit_sigmoids(scores: Floats, weights: Floats, starts: Indices) -> Sigmoids:
-    """From scores[coefficient, row], NaN where there is none. Classes begin at `starts`."""
+    """From scores[coefficient, row], NaN where there is none. Classes begin at `starts`.
+
+    A weight of 1 counts as one independent row.
+    """
     classes, slots, _ = pairs_of(len(starts) - 1)
     found = np.empty((2, len(classes)))
     _fit_each(scores, weights, starts, classes, slots, found)
@@ -50,34 +57,49 @@ def _fit_each(
     found: Floats,
 ) -> None:
     for pair in range(len(classes)):
-        a, b = classes[pair, 0], classes[pair, 1]
-        ours, theirs = slice(starts[a], starts[a + 1]), slice(starts[b], starts[b + 1])
-        own, other = scores[slots[pair, 0], ours], scores[slots[pair, 1], theirs]
-        sides = (
-            _Side(own, weights[ours], *_size(own, weights[ours])),
-            _Side(other, weights[theirs], *_size(other, weights[theirs])),
+        i, j = classes[pair, 0], classes[pair, 1]
+        first, second = slice(starts[i], starts[i + 1]), slice(starts[j], starts[j + 1])
+        own, other = scores[slots[pair, 0], first], scores[slots[pair, 1], second]
+        found[0, pair], found[1, pair] = _fit(
+            (
+                _Side(own, weights[first], *_totals(own, weights[first])),
+                _Side(other, weights[second], *_totals(other, weights[second])),
+            )
         )
-        slope, offset = WEAK, 0.0
-        if sides[0].total > 0 and sides[1].total > 0:
-            slope, offset, precision = _newton(sides, 1.0)
-            if not slope * math.sqrt(precision * (sides[0].count + sides[1].count)) > CONVINCING:
-                slope, offset, _ = _newton(sides, 0.0)
-                slope = max(slope, WEAK)
-        found[0, pair], found[1, pair] = slope, offset
 
 
 @helper
-def _size(scores: Floats, weights: Floats) -> tuple[float, float]:
-    total = rows = 0.0
+def _totals(scores: Floats, weights: Floats) -> tuple[float, float]:
+    weight = score = 0.0
     for t in range(len(scores)):
         if not math.isnan(scores[t]):
-            total, rows = total + weights[t], rows + 1
-    return total, max(total, rows)
+            weight, score = weight + weights[t], score + weights[t] * scores[t]
+    return weight, score
 
 
 @helper
-def _newton(sides: tuple[_Side, _Side], one: float) -> tuple[float, float, float]:
-    """The best a f + b `one`, as a and b, and what one row tells of a: its Fisher information."""
+def _fit(sides: _Sides) -> tuple[float, float]:
+    weight = sides[0].total_weight + sides[1].total_weight
+    weak = WEAK / math.sqrt(max(weight, 4.0))
+    a, b, information = _newton(sides, 1.0)
+    has_both = sides[0].total_weight > 0 and sides[1].total_weight > 0
+    if has_both and a * math.sqrt(information) > CONVINCING:
+        return a, b
+    through_zero = max(_newton(sides, 0.0)[0], weak)
+    if has_both:  # turn the line about the mean score
+        a, b = (
+            max(a, weak),
+            b + min(a - weak, 0.0) * (sides[0].total_score + sides[1].total_score) / weight,
+        )
+        gain = _derivatives(sides, through_zero, 0.0, 0.0)[0] - _derivatives(sides, a, b, 0.0)[0]
+        if 2 * gain > CONVINCING**2:
+            return a, b
+    return through_zero, 0.0
+
+
+@helper
+def _newton(sides: _Sides, one: float) -> tuple[float, float, float]:
+    """The best a and b in a f + b `one`, and the Fisher information on a."""
     a = b = step_a = step_b = information = 0.0
     best = math.inf
     for _ in range(NEWTON_STEPS):
@@ -85,32 +107,32 @@ def _newton(sides: tuple[_Side, _Side], one: float) -> tuple[float, float, float
         if not loss <= best * (1 + 1e-12):
             step_a, step_b = step_a / 2, step_b / 2
             continue
-        a, b, best, bb = a + step_a, b + step_b, loss, bb * (1 + RIDGE) + 1 - one + 1e-300
+        a, b, best, bb = a + step_a, b + step_b, loss, bb * (1 + RIDGE) + 1e-300
         information = aa * (1 + RIDGE) - ab * ab / bb + 1e-300
         step_a = (ab * by_b / bb - by_a) / information
         step_b = -(by_b + ab * step_a) / bb
-        if -(by_a * step_a + by_b * step_b) < 1e-14 * loss:
+        if -(by_a * step_a + by_b * step_b) <= 1e-14 * loss:
             return a + step_a, b + step_b, information
     return a, b, information
 
 
 @helper
 def _derivatives(
-    sides: tuple[_Side, _Side], a: float, b: float, one: float
+    sides: _Sides, a: float, b: float, one: float
 ) -> tuple[float, float, float, float, float, float]:
-    """The mean loss, its gradient, and its Hessian."""
+    """The loss, its gradient, and its Hessian."""
     loss = by_a = by_b = aa = ab = bb = 0.0
     for k in range(2):
-        scores, weights, _, count = sides[k]
+        scores, weights, count, _ = sides[k]
         target = (1 if k else count + 1) / (count + 2)
         for t in range(len(scores)):
-            f, share = scores[t], weights[t] / (sides[0].total + sides[1].total)
+            f, weight = scores[t], weights[t]
             if not math.isnan(f):
                 odds = a * f + b
                 small = math.exp(-abs(odds))
-                error = (1 if odds > 0 else small) / (1 + small) - target
-                curvature = share * small / (1 + small) ** 2
-                loss += share * (math.log1p(small) + max(odds, 0.0) - target * odds)
-                by_a, by_b = by_a + share * error * f, by_b + share * error * one
+                error = weight * ((1 if odds > 0 else small) / (1 + small) - target)
+                curvature = weight * small / (1 + small) ** 2
+                loss += weight * (math.log1p(small) + max(odds, 0.0) - target * odds)
+                by_a, by_b = by_a + error * f, by_b + error * one
                 aa, ab, bb = aa + curvature * f * f, ab + curvature * f * one, bb + curvature * one
     return loss, by_a, by_b, aa, ab, bb

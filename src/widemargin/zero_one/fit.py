@@ -9,7 +9,7 @@ from widemargin.formulations import Members, classification
 from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
-from widemargin.prediction.pairs import pairs_of
+from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
 from widemargin.solvers.control import Control
@@ -73,7 +73,7 @@ class _Pairs:
         support = self._rows.index[supporting]
         counts = np.bincount(self._labels[supporting], minlength=class_count)
         # Pairs favour their first class, but with two classes the second is the positive one.
-        sign = -1.0 if class_count == 2 else 1.0
+        sign = sign_for(class_count)
         model = sign * self._coefficients.compress(supporting, axis=1), sign * self._intercepts
         return scorer_for(self._kernel, X, support, counts, *model, self._centre), support
 

@@ -108,7 +108,7 @@ class SVCCV(ClassifierMixin, Tuned):  # type: ignore[misc]
         counted = validation.class_weights(
             self.class_weight, self.classes_, every_class, np.ones(len(every_class))
         )
-        return np.count_nonzero(counted[np.unique(data.labels[train])]) > 1
+        return int(np.count_nonzero(counted[np.unique(data.labels[train])])) > 1
 
     def _new_svm(self, **settings: Any) -> SVC:
         own = {

@@ -30,7 +30,7 @@ class Preparation:
             if matrix.shape[0] != len(train):
                 raise ValueError(f"preprocessor gave {matrix.shape[0]} rows for {len(train)}.")
         if search.scale is not None:
-            self._add("scaler", _scaler(search.scale, search._kernels, self.training))
+            self._add("scaler", _scaler(search.scale, search._grids.kernels, self.training))
 
     def stacked_on(self, X: Any) -> Matrix:
         """The training rows and then these others, all transformed."""

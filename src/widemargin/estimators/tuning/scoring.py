@@ -23,13 +23,16 @@ class Scoring:
 
     def __init__(self, search: Any, data: Data) -> None:
         self.is_usual = search.scoring in (None, search._usual_scoring)
-        self._scorer = None if self.is_usual else get_scorer(search.scoring)
+        self._scorer = get_scorer(search.scoring or search._usual_scoring)
+        wants = getattr(self._scorer, "_response_method", None)
+        if wants == "predict_proba" and not hasattr(search, wants):
+            raise ValueError(f"scoring={search.scoring!r} needs probability=True, in SVCCV.")
         self._search, self._data, self._lock = search, data, threading.Lock()
 
     def judge(self, rows: Indices, places: Indices, train: Indices) -> Judge:
         """For these rows of the data, which are at these places in a fold."""
         data, weights = self._data, self._data.weights[rows]
-        if self._scorer is not None:
+        if not self.is_usual:
             return self._asking(rows, places)
         if data.targets is None:
             labels, total = data.labels[rows], weights.sum()
@@ -62,7 +65,7 @@ def _variance(values: Floats, weights: Floats) -> float:
 
 
 class _StandIn:
-    """What a scorer gets for a model. It knows its answers for X; for all else, it fits the model."""
+    """What a scorer gets for a model. It has the answers for X, and for all else fits the model."""
 
     def __init__(
         self, search: Any, answers: Answers, X: Any, places: Indices, refit: Refit

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.estimators.inputs import Reader
+from widemargin.estimators.inputs import built_in_kernel
 from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.preparation import Preparation
 from widemargin.estimators.tuning.progress import Progress
@@ -20,12 +20,13 @@ from widemargin.runtime.arrays import Indices
 from widemargin.search.fold import Fold
 from widemargin.search.path import fits_along
 from widemargin.search.results import Outcome, Results
-from widemargin.search.space import Point, Scales
+from widemargin.search.scales import Scales, scales_of
+from widemargin.search.space import Point
 from widemargin.solvers.control import Control
 from widemargin.training.schedule import run_fits
 
 FOLDS_SHARE = 0.25  # of the cache, for the folds that are ready at once; one always is
-COSTLY = 16  # times the middle C
+COSTLY = 16  # times the likeliest C
 
 
 class Trials:
@@ -44,18 +45,17 @@ class Trials:
         ]
         self.results = Results()
 
-    def run(self, points: Sequence[Point], middle: Point) -> bool:
+    def run(self, points: Sequence[Point], likeliest: Point) -> bool:
         rows = len(np.unique(np.concatenate(self._splits[0])))
         self._progress.expect(len(points) * len(self.usable), rows)
-        for wave in _waves(points, middle) if self._control.limited else [points]:
+        for wave in _waves(points, likeliest) if self._control.limited else [points]:
             found: dict[Point, dict[int, Outcome]] = {point: {} for point in wave}
             for batch in self._batches():
                 self._run_batch(batch, found)
             for point, outcomes in found.items():
                 if len(outcomes) == len(self.usable):
-                    self.results.add(
-                        point, [outcomes.get(k, Outcome()) for k in range(len(self._splits))]
-                    )
+                    each = [outcomes.get(split, Outcome()) for split in range(len(self._splits))]
+                    self.results.add(point, each)
             if self._control.timed_out:
                 return False
         return True
@@ -63,13 +63,9 @@ class Trials:
     @cached_property
     def scales(self) -> Scales:
         """Those of one fold's training rows or, if there is no fold, of all the rows."""
-        everything = self._data.weights.nonzero()[0]
-        fold = (
-            self._fold(self.usable[0])
-            if self.usable
-            else self._prepared(everything, everything[:1])
-        )
-        return Scales.of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
+        rows = self._data.weights.nonzero()[0]
+        fold = self._fold(self.usable[0]) if self.usable else self._prepared(rows, rows[:1])
+        return scales_of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
 
     def _fold(self, split: int) -> Fold:
         fold = self._kept.get(split) or self._prepared(*self._splits[split])
@@ -122,23 +118,22 @@ class Trials:
         search, control, (train, test) = self._search, self._control, self._splits[split]
         if control.out_of_time():
             return
-        judges = [
-            self._scoring.judge(test, fold.place_of[len(train) :], train),
-            self._scoring.judge(train, fold.place_of[: len(train)], train),
-        ]
+        places = fold.place_of.astype(np.intp)
+        validate = self._scoring.judge(test, places[len(train) :], train)
+        look_back = self._scoring.judge(train, places[: len(train)], train)
         plan = defaultdict(list)
         for point in path:
             plan[point.epsilon].append(point.C)
         points = (path[0]._replace(C=C, epsilon=epsilon) for epsilon in plan for C in plan[epsilon])
         began, last = time.perf_counter(), None
-        kernel = Reader().kernel(search._svm(path[0]), fold.points, fold.weights)
+        kernel = built_in_kernel(search._svm(path[0]), fold.points, fold.weights)
         for point, fit in zip(points, fits_along(fold, kernel, plan, control), strict=True):
             if control.timed_out and not fit.converged:
                 return
             fitted = time.perf_counter()
             if fit is not last or not self._scoring.is_usual:
                 refit = cache(partial(search._pipeline, self._data, train, point, n_jobs=1))
-                last, scores = fit, [judge(fit.answers, refit) for judge in judges]
+                last, scores = fit, (validate(fit.answers, refit), look_back(fit.answers, refit))
             times = fitted - began, time.perf_counter() - fitted
             yield point, Outcome(*scores, fit.support_count, *times, fit.converged)
             if control.out_of_time():
@@ -146,11 +141,15 @@ class Trials:
             began = time.perf_counter()
 
 
-def _waves(points: Sequence[Point], middle: Point) -> list[list[Point]]:
+def _waves(points: Sequence[Point], likeliest: Point) -> list[list[Point]]:
     """Against the clock, finish a few likely and cheap points on all folds before the next few."""
-    waves, centre = defaultdict(list), middle.complexity[2] or 1.0
+    waves, centre = defaultdict(list), likeliest.complexity[2] or 1.0
     for point in points:
         gamma = point.complexity[2] or centre
-        tier = 0 if point == middle else 1 + (point.C > middle.C) + (point.C > COSTLY * middle.C)
+        tier = (
+            0
+            if point == likeliest
+            else 1 + (point.C > likeliest.C) + (point.C > COSTLY * likeliest.C)
+        )
         waves[tier, max(gamma / centre, centre / gamma), gamma].append(point)
     return [waves[key] for key in sorted(waves)]

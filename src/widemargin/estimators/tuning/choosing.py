@@ -1,0 +1,67 @@
+"""Running a search from start to end, and telling the user what it could not do."""
+
+import math
+import warnings
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin.estimators.tuning.data import Data
+from widemargin.estimators.tuning.progress import progress
+from widemargin.estimators.tuning.splits import Splits
+from widemargin.estimators.tuning.trials import Trials
+from widemargin.search import strategy
+from widemargin.search.results import Outcome, Results
+from widemargin.search.space import Point, Space
+from widemargin.solvers.control import Control
+
+
+def run_search(
+    search: Any, data: Data, splits: Splits, control: Control
+) -> tuple[Results, list[Point]]:
+    """The results, which have at least one point, and their points in the order of a table."""
+    (kernels, *axes), results = search._grids, Results()
+    with progress(search.verbose) as bars:
+        whole = Trials(search, data, splits.within(1.0), control, bars)
+        if not splits.are_ours:
+            _check_splits(len(whole.usable), len(splits))
+        spaces = [Space(kernel, whole.scales, *axes) for kernel in kernels]
+
+        def trials_on(share: float) -> Trials:
+            return (
+                whole if share == 1 else Trials(search, data, splits.within(share), control, bars)
+            )
+
+        if whole.usable:
+            shares = strategy.sample_shares(splits.distinct_rows, int(data.labels.max()) + 1)
+            results = strategy.search(spaces, shares, trials_on)
+    if control.timed_out:
+        _warn_of_time(search, len(results.means), results is not whole.results)
+    if not results.means:
+        results.add(spaces[0].middle, [Outcome()] * len(splits))
+    elif max(results.means.values()) == -math.inf:
+        raise ValueError(
+            f"scoring={search.scoring!r} gave no number on any fold, so nothing can be chosen. "
+            "Use larger folds, or another metric."
+        )
+    return results, [point for space in spaces for point in space.in_order(results.means)]
+
+
+def _check_splits(usable: int, count: int) -> None:
+    message = (
+        f"{count - usable} of the {count} splits of cv have no rows to score, or too few rows or "
+        "classes to train on."
+    )
+    if not usable:
+        raise ValueError(message)
+    if usable < count:
+        warnings.warn(f"{message} They are left out of the means.", stacklevel=4)
+
+
+def _warn_of_time(search: Any, points: int, on_a_sample: bool) -> None:
+    outcome = "No setting had been validated, so it took the middle of each range."
+    if points:
+        rows = "a sample of the rows" if on_a_sample else "all the rows"
+        outcome = f"It chose among the {points} settings that it had validated on {rows}."
+    message = f"The search terminated early (max_time={search.max_time}). {outcome}"
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
