@@ -33,6 +33,12 @@ def scales_of(X: Matrix, weights: Floats, penalties: Floats, targets: Floats | N
     if not lengths[1] < LARGEST:
         raise ValueError("X has values so large that kernel values overflow. Scale the features.")
     variance, mean_square = (length if length > SMALLEST else 1.0 for length in lengths)
-    spread = None if targets is None else math.sqrt(shares @ (targets - shares @ targets) ** 2)
+    spread = None if targets is None else spread_of(targets, weights)
     penalty = float(penalties.sum() / np.count_nonzero(penalties))
     return Scales(variance, mean_square, X.shape[1], penalty, spread)
+
+
+def spread_of(values: Floats, weights: Floats) -> float:
+    """The weighted standard deviation. It is exactly zero where the values are all alike."""
+    shares, offsets = weights / weights.sum(), values - values[weights.argmax()]
+    return math.sqrt((shares * (offsets - (shares * offsets).sum()) ** 2).sum())

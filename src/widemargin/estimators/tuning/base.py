@@ -27,6 +27,7 @@ from widemargin.solvers.control import Control
 from widemargin.training.rows import Examples
 
 AS_IN_THE_SVM = "degree", "coef0", "tol", "cache_size", "n_jobs"
+LARGE_TARGET = 1e4  # its standard deviation, beyond which the last fit's tol grows with it
 SCORED_BY_LABELS = "accuracy", "balanced_accuracy", "f1", "f1_macro", "f1_weighted"
 
 
@@ -127,7 +128,8 @@ class Tuned(Estimator):
             limit = max(limit - (start - began), self._refit_share * limit, 1e-9)
         data = data._replace(X=X) if hasattr(self, "feature_names_in_") else data
         rows = np.arange(len(data.weights))
-        self.best_estimator_ = self._pipeline(data, rows, best, max_time=limit)
+        tol = self.tol * max(1.0, data.spread(rows) / LARGE_TARGET)
+        self.best_estimator_ = self._pipeline(data, rows, best, max_time=limit, tol=tol)
         self.certificate_ = self.best_estimator_[-1].certificate_
         self.refit_time_ = time.monotonic() - start
 

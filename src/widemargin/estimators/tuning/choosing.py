@@ -25,6 +25,7 @@ def run_search(
         whole = Trials(search, data, splits.within(1.0), control, bars)
         if not splits.are_ours:
             _check_splits(len(whole.usable), len(splits))
+        control.tol *= max(whole.scales.target or 1.0, 1.0)  # as if the target were standardised
         spaces = [Space(kernel, whole.scales, *axes) for kernel in kernels]
 
         def trials_on(share: float) -> Trials:

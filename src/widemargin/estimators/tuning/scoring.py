@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators.tuning.data import Data
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Indices
 from widemargin.search.answers import Answers
 
 Refit = Callable[[], Any]
@@ -38,11 +37,8 @@ class Scoring:
             labels, total = data.labels[rows], weights.sum()
             return lambda answers, _: weights[answers.predictions(places) == labels].sum() / total
         # R^2 is undefined where the targets are all alike, as when one row is left out.
-        targets = data.targets[rows]
-        variance = _variance(targets, weights) or _variance(
-            data.targets[train], data.weights[train]
-        )
-        shares = weights / weights.sum() / (variance or 1.0)
+        targets, spread = data.targets[rows], data.spread(rows) or data.spread(train) or 1.0
+        shares = weights / weights.sum() / spread**2
         return lambda answers, _: 1 - (shares * (answers.predictions(places) - targets) ** 2).sum()
 
     def _asking(self, rows: Indices, places: Indices) -> Judge:
@@ -56,12 +52,6 @@ class Scoring:
                 return float(self._scorer(model, X, y, **weighting))
 
         return judge
-
-
-def _variance(values: Floats, weights: Floats) -> float:
-    if values.min() == values.max():
-        return 0.0
-    return float(np.average((values - np.average(values, None, weights)) ** 2, None, weights))
 
 
 class _StandIn:
