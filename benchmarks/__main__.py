@@ -14,7 +14,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks import linear
+from benchmarks import linear, tuning
 from benchmarks.cases import CASES, DENSE_LINEAR, Case
 from benchmarks.startup import compile_all, startup_times
 
@@ -31,6 +31,16 @@ HEADINGS = (
     "test %",
     "peak MB",
     "KKT violation",
+)
+TUNING_HEADINGS = (
+    "case",
+    OURS,
+    PEERS[0],
+    "ratio",
+    "plain fits",
+    "test %",
+    "log loss",
+    "peak MB (bound)",
 )
 WORK = {
     "fit": "fit",
@@ -133,6 +143,19 @@ def memory_rows(results: dict[Case, Findings]) -> list[list[str]]:
     ]
 
 
+def tuning_row(name: str, folder: Path) -> list[str]:
+    ours, theirs = sides = tuning.run(name, folder).values()
+    return [
+        name,
+        *(duration(side["fit"]) for side in sides),
+        f"{theirs['fit'] / ours['fit']:.1f}",
+        f"{ours['fit'] / ours['plain']:.1f}" if "plain" in ours else "",
+        " / ".join(f"{100 * side['accuracy']:.2f}" for side in sides),
+        " / ".join(f"{side['log loss']:.4f}" for side in sides if "log loss" in side),
+        f"{ours['memory']:.0f} ({ours['bound']:.0f})",
+    ]
+
+
 def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
     """Columns that are empty are left out."""
     shown = [k for k in range(len(headings)) if any(k < len(row) and row[k] for row in rows)]
@@ -144,7 +167,7 @@ def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
-    names = [case.name for case in CASES] + ["start-up"]
+    names = [case.name for case in CASES] + [*tuning.CONTESTS, "start-up"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
     parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
     arguments = parser.parse_args()
@@ -162,12 +185,14 @@ def main() -> None:
     rows = table_rows(results)
     if "start-up" in arguments.only:
         rows += [["process", name, *timing_cells(times)] for name, times in startup_times().items()]
+    tuned = [tuning_row(name, arguments.data) for name in tuning.CONTESTS if name in arguments.only]
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
     packages += [linear.PACKAGES[peer][1] for peer in linear.installed()]
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"CPU {get_host_cpu_name()}, {os.cpu_count()} cores; {versions}.\n")
     print_table(HEADINGS, rows)
+    print_table(TUNING_HEADINGS, tuned)
     print_table(("case", "ratio", OURS, *LINEAR_PEERS), linear_rows(results))
     print_table(("case", "peak MB", "bound MB", "fit"), memory_rows(results))
 
