@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from benchmarks.reference import dense, kernel_matrix
 from tests.helpers import words
@@ -11,7 +12,7 @@ from widemargin import SVC
 from widemargin.kernels.cache import LineCache
 from widemargin.kernels.copies import find_copies
 from widemargin.kernels.definitions import KINDS, Kernel
-from widemargin.kernels.factory import evaluator_for, points_for
+from widemargin.kernels.factory import evaluator_for, points_for, training_evaluators
 from widemargin.runtime.arrays import DOUBLE, SINGLE
 from widemargin.runtime.simd import vector_bytes
 from widemargin.runtime.threads import Team
@@ -70,6 +71,22 @@ def test_sparse_values_and_error_bounds(kind, features, decay, size):
     """Common, frequent and rare features; more frequent ones than slots; more than one batch."""
     X = words(750, features, decay)
     check_values_and_bounds(kind, X, size / X.multiply(X).sum(axis=1).mean())
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("size", [1e-7, 1e-3, 0.05])
+def test_a_nearly_constant_kernel_keeps_its_digits_in_float32(container, size):
+    X, ids = dense(words(400, 200)), np.arange(400)
+    X[7] *= 20
+    gamma = size / np.square(X).sum(axis=1).mean()
+    kernel, bounds = Kernel(KINDS["rbf"], gamma, 3, 0.0), np.ones(400)
+    rough = training_evaluators(kernel, container(X), ids, bounds, searching=True)[1]
+    weights = np.vstack([np.random.default_rng(0).normal(size=400), bounds, np.eye(400)[:20]])
+    sums, errors = product(rough, ids, ids, weights)
+    expected = weights @ np.expm1(-gamma * cdist(X, X, "sqeuclidean"))
+    assert rough.baseline == 1
+    assert (np.abs(sums - expected) <= errors).all()
+    assert np.median(errors[1]) < 400 * size * 1e-4
 
 
 def test_sparse_features_that_share_a_place_in_the_lookup():

@@ -77,6 +77,7 @@ class CachingOperator:
     def __init__(self, evaluator: Evaluator, team: Team, budget: float, starts: Indices) -> None:
         self._evaluator, self._team, self._budget, self._starts = evaluator, team, budget, starts
         self.cost, self._sharers = evaluator.cost, team.jobs_at_once  # each job has an operator
+        self.baseline = evaluator.baseline
         self._entries = budget / evaluator.precision.itemsize
         self._classes: dict[int, LineCache] = {}
         self._own_blocks: dict[int, Reals] = {}

@@ -17,7 +17,7 @@ import numpy as np
 from widemargin.runtime.arrays import Floats
 from widemargin.runtime.compiler import inlined
 
-LINEAR, POLY, SIGMOID, RBF = range(4)
+LINEAR, POLY, SIGMOID, RBF, RBF_LESS_ONE = range(5)
 KINDS = {"linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID, "rbf": RBF}
 # Taking |x - z|^2 from dot products loses digits in proportion to the points' squared norms.
 # Past this size of an RBF term, float64 sums the differences instead.
@@ -29,6 +29,8 @@ def formula(xp: Any, kind: int, degree: int, argument: Any) -> Any:
     """The kernel's value. `xp` is a module of functions for the argument, such as NumPy."""
     if kind == RBF:
         return xp.exp2(argument)
+    if kind == RBF_LESS_ONE:
+        return xp.exp2m1(argument)
     if kind == POLY:
         return xp.pow(argument, degree)
     if kind == SIGMOID:
@@ -43,6 +45,12 @@ class Kernel:
     degree: int
     coef0: float
     balanced: bool = True  # the model's coefficients sum to zero, as in all but the one-class SVM
+    less_one: bool = False  # for RBF: give K - 1, which acts as K does on weights that sum to zero
+
+    @property
+    def code(self) -> int:
+        """Which `formula` gives its values."""
+        return RBF_LESS_ONE if self.less_one else self.kind
 
     @property
     def allows_centring(self) -> bool:

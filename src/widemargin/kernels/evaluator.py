@@ -35,6 +35,7 @@ class Evaluator(ABC):
     """
 
     prefers_whole = False  # each call costs so much that a modest matrix is best made in one
+    baseline = 0.0  # as in `Operator`
 
     def __init__(self, precision: Precision, rounding: Rounding, effort: float) -> None:
         """`effort` is the work of one value, in multiply-adds of this precision."""

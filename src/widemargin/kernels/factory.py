@@ -1,12 +1,13 @@
 """The right points, evaluators and operators for a kernel and its data."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from widemargin.kernels.cache import CachingOperator
-from widemargin.kernels.definitions import Kernel
+from widemargin.kernels.definitions import RBF, Kernel
 from widemargin.kernels.dense.evaluator import DenseEvaluator
 from widemargin.kernels.dense.points import Points, centre_for, dense_variance
 from widemargin.kernels.evaluator import Evaluator
@@ -20,6 +21,8 @@ from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Precision
 from widemargin.runtime.threads import Team
 
 LARGEST_SCORE = 1e290
+# For RBF arguments of about this size, K is so near 1 that float32 keeps more digits of K - 1.
+FLAT = 1e-8, 0.25
 
 
 def variance(X: Matrix, weights: Floats) -> float:
@@ -56,7 +59,9 @@ def training_evaluators(
     _check_scores(total_weight, _ceiling(kernel, float(points.squared_norms.max())))
     double = evaluator_for(kernel, points, DOUBLE)
     if searching and bounds.max() < COMFORTABLE[1]:
-        single = evaluator_for(kernel, points, SINGLE)
+        is_flat = FLAT[0] < kernel.scale * points.squared_norms.mean() < FLAT[1]
+        less_one = bool(is_flat and kernel.kind == RBF and kernel.balanced)
+        single = evaluator_for(replace(kernel, less_one=less_one), points, SINGLE)
         if single.rounding.is_bounded:
             return double, single, points.centre
     return double, double, points.centre

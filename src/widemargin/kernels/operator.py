@@ -20,6 +20,10 @@ class Operator(Protocol):
     def cost(self) -> float:
         """The work of computing one entry, in float32 multiply-adds."""
 
+    @property
+    def baseline(self) -> float:
+        """What has been taken from every entry. It is zero unless all betas sum to zero."""
+
     def block(self, ids: Indices, among: Any = None) -> Reals:
         """K[ids, ids], its rows padded with finite values to a whole number of vectors.
 

@@ -12,6 +12,7 @@ terms are counted in the 7), and depth is the longest chain of additions in a do
 The kernel's function and the weighted sum add a relative error of at most SUMMING u. Then:
 
     rbf      the relative error is at most r(x) + r(z), with r = 1.1 ln(2) e + SUMMING u / 2
+    rbf - 1  the error is at most r(x) + r(z), with r = 1.1 ln(2) e + SUMMING u min(scale |x|^2, 1)
     sigmoid  the error is at most r(x) + r(z), with r = e + SUMMING u / 2
     poly     the error is at most reach(x) reach(z), with
              reach^2 = 1.1 u (degree (depth + 9) + SUMMING) ceiling
@@ -58,11 +59,12 @@ def single_rounding(
     if kernel.kind in (RBF, SIGMOID):
         growth = UNIT * (depth + 7) / 2 * (1.1 * math.log(2) if kernel.kind == RBF else 1.0)
         least = UNIT * SUMMING / 2 + (0 if kernel.kind == RBF else growth * abs(kernel.coef0))
-        r = growth * kernel.scale * squared_norms + least
+        sizes = kernel.scale * squared_norms
+        r = growth * sizes + (2 * least * sizes.clip(None, 1.0) if kernel.less_one else least)
         s = columns.typical if columns else float(r.mean())
         reach = np.sqrt(r * r / s + s)
         reach[~(r < SMALL)] = np.inf
-        if kernel.kind == RBF:
+        if kernel.code == RBF:
             return Rounding(reach, 1.0, 2.0 ** (SINGLE_CUTOFF + 1) / s, s)
         return Rounding(reach, 0.0, 1.0, s)
     share = UNIT * ((kernel.degree if kernel.kind == POLY else 1) * (depth + 9.0) + SUMMING)

@@ -31,15 +31,15 @@ def exp2(e: Emitter, x: Any) -> Any:
 
 
 @primitive()
+def exp2m1(e: Emitter, x: Any) -> Any:
+    """2 ** x - 1 for x up to about zero, with all its digits where that is small."""
+    return _exp2m1(e, x)
+
+
+@primitive()
 def tanh(e: Emitter, x: Any) -> Any:
     """With m = exp(-2|x|) - 1, tanh |x| = -m / (2 + m). Forming m directly keeps small x exact."""
-    exponent = e.builder.fmul(e.call("fabs", x), e.real(-2 / math.log(2)))
-    exponent = e.larger(exponent, e.real(SINGLE_CUTOFF + 1))
-    whole, fraction = _split(e, exponent)
-    slope = _polynomial(e, _secant_slope(_FORMATS[e.vector.bits].degree), fraction)
-    power = _times_power(e, e.real(1), whole, exponent)
-    rest = e.builder.fmul(slope, fraction)
-    m = e.call("fmuladd", power, rest, e.builder.fsub(power, e.real(1)))
+    m = _exp2m1(e, e.builder.fmul(e.call("fabs", x), e.real(-2 / math.log(2))))
     return e.call("copysign", e.builder.fdiv(m, e.builder.fadd(m, e.real(2))), x)
 
 
@@ -58,6 +58,15 @@ def pow(e: Emitter, x: Any, degree: Any) -> Any:
     b.cbranch(cgutils.is_not_null(b, b.load(left)), again, done)
     b.position_at_end(done)
     return b.load(result)
+
+
+def _exp2m1(e: Emitter, x: Any) -> Any:
+    x = e.larger(x, e.real(SINGLE_CUTOFF + 1))
+    whole, fraction = _split(e, x)
+    slope = _polynomial(e, _secant_slope(_FORMATS[e.vector.bits].degree), fraction)
+    power = _times_power(e, e.real(1), whole, x)
+    rest = e.builder.fmul(slope, fraction)
+    return e.call("fmuladd", power, rest, e.builder.fsub(power, e.real(1)))
 
 
 def _split(e: Emitter, x: Any) -> tuple[Any, Any]:

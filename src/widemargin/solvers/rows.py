@@ -83,7 +83,7 @@ class RowState:
         if free > local:
             seeds, sums = ids[self.nearest(SEEDS)], np.zeros((2, self.size))
             self._add_columns(seeds, np.ones((1, len(seeds))), sums)
-            ties = sums[0]
+            ties = sums[0] + len(seeds) * self.operator.baseline
         chosen = np.empty(size, np.intp)
         return chosen[: selection.choose_block(table, self._distances, ties, local, evenly, chosen)]
 

@@ -40,13 +40,14 @@ class DenseEvaluator(Evaluator):
             depth = min(features, tiles.DEPTH) + features // tiles.DEPTH
             rounding = single_rounding(kernel, depth, norms, columns.rounding if columns else None)
         super().__init__(precision, rounding, features + FUNCTION_COST)
+        self.baseline = float(kernel.less_one)
         by_differences = columns._recipe[2] if columns else self._needs_differences()
         if by_differences:
             form, factor = (np.zeros(features), 1.0, np.zeros(len(norms))), -kernel.scale / 2
         else:
             stretch, factor = kernel.stretch(exactly=precision == DOUBLE)
             form = points.centre, stretch, kernel.terms(norms)
-        self._recipe: tiles.Recipe = kernel.kind, kernel.degree, by_differences, factor
+        self._recipe: tiles.Recipe = kernel.code, kernel.degree, by_differences, factor
         self._source: Source = points.X, points.index, *form
 
     def matching(self, X: Matrix, rows: Indices) -> "DenseEvaluator":

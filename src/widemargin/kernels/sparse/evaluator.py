@@ -43,9 +43,10 @@ class SparseEvaluator(Evaluator):
         frequent, rare = self._lengths[:, 0].mean(), self._lengths[:, 1].mean()
         effort = FREQUENT_COST * frequent + RARE_COST * rare + FUNCTION_COST
         super().__init__(precision, rounding, effort + MATCH_COST * points.frame.rare_overlap)
+        self.baseline = float(kernel.less_one)
         self.prefers_whole = points.frame.rare_overlap > 0 and self.effort > WORTH_MIRRORING
         stretch, factor = kernel.stretch(exactly=precision == DOUBLE)
-        self._recipe = kernel.kind, kernel.degree, len(points.frame.features), factor
+        self._recipe = kernel.code, kernel.degree, len(points.frame.features), factor
         self._source = tiles.Source(
             points.starts, points.keys, points.values, stretch, kernel.terms(norms)
         )
