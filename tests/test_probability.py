@@ -52,7 +52,6 @@ def test_tiny_classes_keep_their_predictions(C, y, seed):
 def test_the_sigmoid_is_scikit_learns_on_the_same_folds(rows, settings):
     X, y = overlapping(rows)
     y, weights = (y == 1) & (X[:, 1] < 1), np.random.default_rng(0).uniform(1, 2, rows)
-    weights /= weights.mean()
     folds = PredefinedSplit(deal(units_of(X, np.arange(rows)), y.astype(int), 0) % FOLDS)
     theirs = CalibratedClassifierCV(SVC(**settings), cv=folds, ensemble=False).fit(X, y, weights)
     ours = SVC(**settings, probability=True).fit(X, y, weights)
@@ -115,6 +114,18 @@ def test_a_model_that_memorises_noise_admits_it(gamma, copies):
     assert log_loss(y, model.predict_proba(rng.normal(size=(800, 8)))) < 1.02 * log_loss(
         y, [0.2] * 800
     )
+
+
+@pytest.mark.parametrize("settings", [{"kernel": "sigmoid", "C": 100}, {"C": 1e4}])
+def test_large_scores_that_mean_nothing_give_even_odds(settings):
+    X, y = np.random.default_rng(0).normal(size=(600, 4)), np.arange(600) % 2
+    model = SVC(**settings, probability=True).fit(X[:100], y[:100])
+    assert log_loss(y[100:], model.predict_proba(X[100:])) < 0.73
+
+
+def test_a_rule_seen_many_times_is_trusted():
+    X = np.random.default_rng(0).integers(2, size=(2000, 3))
+    assert SVC(probability=True).fit(X, X[:, 0]).predict_proba(X).max(axis=1).min() > 0.99
 
 
 @pytest.mark.parametrize("rare", [1, 2, 3])
@@ -187,7 +198,7 @@ def test_it_is_repeatable_on_any_threads_and_in_any_container():
 
 
 def test_folds_are_stratified_and_keep_a_row_together_whatever_its_labels():
-    X, y = column(*range(103), 0, 0, 7), np.array([0] * 93 + [1] * 10 + [0, 1, 0])
+    X, y = column(*range(103), 0, -0.0, 7), np.array([0] * 93 + [1] * 10 + [0, 1, 0])
     fold_of = deal(units_of(X, np.arange(106)), y, 3) % FOLDS
     assert_array_equal(fold_of[103:], fold_of[[0, 0, 7]])
     assert np.ptp(np.bincount(fold_of[:103])) == np.ptp(np.bincount(fold_of[y == 1])) == 1

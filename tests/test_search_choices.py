@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from tests.helpers import column, overlapping
 from widemargin import SVC, SVCCV, SVRCV
@@ -116,6 +116,48 @@ def test_classes_smaller_than_the_number_of_folds(y):
     assert search.predict([[0]]) == 0
 
 
+@pytest.mark.parametrize("noise", [0, 0.15])
+@pytest.mark.parametrize("rule", ["and", "xor", "one of twenty levels"])
+def test_a_few_rows_with_many_copies_are_learned(rule, noise):
+    rng = np.random.default_rng(0)
+    X, levels = rng.integers(2, size=(2000, 2)), rng.integers(20, size=2000)
+    X, y = {
+        "and": (X, X.all(axis=1)),
+        "xor": (X, X[:, 0] != X[:, 1]),
+        "one of twenty levels": (np.eye(20)[levels], levels % 3 == 0),
+    }[rule]
+    assert SVCCV().fit(X, y ^ (rng.random(2000) < noise)).score(X, y) == 1
+
+
+def test_a_scorer_gets_a_pipeline_and_the_frame_in_the_search_and_after():
+    X, y = overlapping(60, 2)
+    table = pd.DataFrame(X, columns=["a", "b"])
+
+    def scoring(model, X, y):
+        return model.score(X[X["a"] > 0], y[X["a"] > 0]) - len(model[-1].support_)
+
+    search = SVCCV(Cs=[1], gammas=[1], scoring=scoring).fit(table, y)
+    assert search.score(table, y) == scoring(search.best_estimator_, table, y)
+    assert search.best_estimator_.feature_names_in_.tolist() == ["a", "b"]
+
+
+def test_folds_that_a_metric_refuses_are_left_out():
+    X, y = overlapping(60)[0], np.arange(60) < 3
+    with pytest.warns(UserWarning, match="failed on some folds.*only one label"):
+        search = SVCCV(Cs=[1], gammas=[1], scoring="neg_log_loss", probability=True).fit(X, y)
+    assert -1 < search.best_score_ < 0
+
+
+def test_sparse_frames_and_a_preprocessor_that_gives_lists():
+    X, y = overlapping(60)
+    search = SVCCV(Cs=[1], gammas=[0.1])
+    expected = search.fit(X, y).decision_function(X)
+    table = pd.DataFrame(X, columns=list("abcde")).astype(pd.SparseDtype(float, 0))
+    assert_allclose(search.fit(table, y).decision_function(table), expected)
+    search.set_params(preprocessor=FunctionTransformer()).fit(X.tolist(), y)
+    assert_allclose(search.decision_function(X.tolist()), expected)
+
+
 def test_rows_and_classes_of_no_weight_keep_their_places_and_have_no_effect():
     X, y = overlapping(150, classes=3)
     X[y == 0] *= 1e6
@@ -134,6 +176,8 @@ def test_splits_that_cannot_be_used():
     assert table["mean_test_score"] == (table["split0_test_score"] + table["split1_test_score"]) / 2
     with pytest.raises(ValueError, match="1 of the 1 splits"):
         SVCCV(cv=[(np.arange(8), np.arange(8, 12))]).fit(X, y)
+    with pytest.raises(ValueError, match="2 of the 2 splits"):
+        SVCCV().fit(X, y, groups=y)
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,15 @@ def test_each_scaling(scale, scaler, container):
     assert_allclose(search.decision_function(other), search.decision_function(X), atol=1e-9)
 
 
+def test_gamma_by_scale_is_that_of_centred_rows_even_if_most_are_zeros():
+    X, y = overlapping(200, 1)
+    X, grid = np.hstack([1e9 + X, np.eye(20)[np.arange(200) % 20]]), {"gamma": ["scale"]}
+    expected = one_by_one(SVC(), X, y, grid)["mean_test_score"]
+    assert SVCCV(Cs=[1], gammas=["scale"], cv=FOLDS).fit(X, y).best_score_ == pytest.approx(
+        expected[0]
+    )
+
+
 def test_minmax_maps_the_training_range_to_plus_and_minus_one():
     search = SVCCV(scale="minmax").fit([[0], [0.5], [1.5], [2]], [0, 0, 1, 1])
     assert search.best_estimator_["scaler"].transform([[10]]) == 9

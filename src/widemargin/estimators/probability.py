@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.estimators import validation
 from widemargin.estimators.common import Input, seed_of
 from widemargin.estimators.voting import KernelClassifier
+from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
@@ -31,6 +32,13 @@ def offers_probabilities(estimator: Any) -> bool:
     return True
 
 
+def check_calibrated(estimator: Any) -> Sigmoids:
+    sigmoids: Sigmoids | None = estimator._sigmoids
+    if sigmoids is None:
+        raise NotFittedError("predict_proba is not available when fitted with probability=False")
+    return sigmoids
+
+
 class CalibratedClassifier(KernelClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **KernelClassifier._parameter_constraints,
@@ -41,12 +49,8 @@ class CalibratedClassifier(KernelClassifier):
     def predict_proba(self, X: Input) -> Floats:
         """The probability of each of ``classes_``, for each row. It needs ``probability=True``."""
         queries = self._queries(X)
-        if self._sigmoids is None:
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
         with Team(self.n_jobs) as team:
-            return self._scorer.probabilities(queries, self._sigmoids, team)
+            return self._scorer.probabilities(queries, check_calibrated(self), team)
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Input) -> Floats:

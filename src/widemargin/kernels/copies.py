@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import Indices, read_only
-from widemargin.runtime.compiler import compiled, reduction
+from widemargin.runtime.compiler import compiled, inlined, reduction
 
 
 def find_copies(X: Matrix, index: Indices, labels: Indices) -> tuple[Indices, Indices]:
@@ -27,6 +27,7 @@ def find_copies(X: Matrix, index: Indices, labels: Indices) -> tuple[Indices, In
 
 
 _GOLDEN, _HALF_WORD = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_SIGN, _ZERO = np.uint64(1 << 63), np.uint64(0)
 
 
 @compiled
@@ -59,11 +60,18 @@ def _group_rows(
     return count
 
 
+@inlined
+def _unsigned_zero(bits: Any) -> Any:
+    """Rounding often gives -0.0, which equals 0.0."""
+    return bits if bits != _SIGN else _ZERO
+
+
 @reduction
 def _hash(row: NDArray[np.uint64], label: int) -> Any:
     total = np.uint64(label)
     for k in range(len(row)):
-        word = (row[k] ^ (row[k] >> _HALF_WORD)) * _GOLDEN + np.uint64(k) * _GOLDEN
+        bits = _unsigned_zero(row[k])
+        word = (bits ^ (bits >> _HALF_WORD)) * _GOLDEN + np.uint64(k) * _GOLDEN
         total += (word ^ (word >> _HALF_WORD)) * _GOLDEN
     return np.intp(((total ^ (total >> _HALF_WORD)) * _GOLDEN) >> _HALF_WORD)
 
@@ -73,6 +81,6 @@ def _equal(a: NDArray[np.uint64], b: NDArray[np.uint64]) -> bool:
     if len(a) != len(b):
         return False
     k = 0
-    while k < len(a) and a[k] == b[k]:
+    while k < len(a) and _unsigned_zero(a[k]) == _unsigned_zero(b[k]):
         k += 1
     return k == len(a)

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from widemargin.kernels.evaluator import READING_COST
 from widemargin.kernels.matrices import some_rows
 from widemargin.prediction import votes
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices, Labels
-from widemargin.runtime.threads import Team
+from widemargin.runtime.threads import SLICE, Team
+from widemargin.solvers.control import Control
 
 
 class Answers(Protocol):
@@ -55,10 +57,11 @@ class FromVotes(FromModel):
     """A training row that wins all its own class's pairs wins the vote, so it needs no scoring."""
 
     def __init__(
-        self, scorer: Scorer, data: Any, team: Team, own_scores: Floats, labels: Labels
+        self, scorer: Scorer, data: Any, control: Control, own_scores: Floats, labels: Labels
     ) -> None:
         """`own_scores` are [coefficient, row], for the first points."""
-        super().__init__(scorer, data, team)
+        super().__init__(scorer, data, control.team)
+        self._control = control
         slots, count = own_scores.shape
         is_first = np.arange(slots)[:, None] >= labels[:count]
         sweeps = np.where(is_first, own_scores > 0, own_scores < 0).all(axis=0)
@@ -66,7 +69,11 @@ class FromVotes(FromModel):
         self._winners[:count][sweeps] = labels[:count][sweeps]
 
     def predictions(self, places: Indices) -> NDArray[Any]:
+        """Some are missing if time runs out: with hundreds of classes, votes take seconds."""
         unsure = np.unique(places[self._winners[places] == votes.UNSURE])
-        if len(unsure):
-            self._winners[unsure] = super().predictions(unsure)
+        size = 1 + int(SLICE / (len(self._winners) * self._class_count) / READING_COST)
+        for first in range(0, len(unsure), size):
+            if not self._control.out_of_time():
+                some = unsure[first : first + size]
+                self._winners[some] = super().predictions(some)
         return self._winners[places]

@@ -69,7 +69,7 @@ def _answers(series: Series, fold: Fold, source: Source, control: Control) -> An
     counts = np.bincount(fold.labels[support], minlength=fold.class_count)
     model = support, counts, series.coefficients.take(support, axis=1), series.measures.intercept
     scorer = scorer_for(source.kernel, source.data, *model, centre=None)
-    return FromVotes(scorer, source.data, control.team, series.scores, fold.labels)
+    return FromVotes(scorer, source.data, control, series.scores, fold.labels)
 
 
 def _whole_fits(

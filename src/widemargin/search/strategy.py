@@ -6,7 +6,8 @@ data it does that on a sample, and climbs from there on samples 4 times as large
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Protocol
 
 from widemargin.search.results import Results
@@ -26,22 +27,19 @@ class Validation(Protocol):
 
 
 def sample_shares(distinct_rows: int, class_count: int) -> list[float]:
-    """The shares of the rows on which to search, ascending."""
+    """The shares of the rows on which to search before all of them, ascending."""
     shares = [1.0]
     while distinct_rows * shares[0] > max(SMALL_ENOUGH, GROWTH * ROWS_A_CLASS * class_count):
         shares.insert(0, shares[0] / GROWTH)
-    return shares
+    return shares[:-1]
 
 
-def search(
-    spaces: Sequence[Space], shares: Sequence[float], validation_on: Callable[[float], Validation]
-) -> Results:
-    """The results on the largest share for which there was time to finish any point."""
+def search(spaces: Sequence[Space], samples: Iterable[Validation], whole: Validation) -> Results:
+    """The results on the largest sample for which there was time to finish any point."""
     results, starts, leads = Results(), dict[Space, Point](), dict[Space, float]()
-    for share in shares:
-        validation = validation_on(share)
+    for validation in chain(samples, [whole]):
         for space in sorted(spaces, key=lambda space: -leads.get(space, 0.0)):  # time may run out
-            if space.is_given and share < 1:
+            if space.is_given and validation is not whole:
                 continue
             in_time = _climb(space, starts.get(space), validation)
             results = validation.results if validation.results.means else results
@@ -53,6 +51,23 @@ def search(
                 leads[space] = results.means[best]
                 starts[space] = results.best(space.kernel, LUCK * results.standard_error(best))
     return results
+
+
+def distrust_a_tie(spaces: Sequence[Space], results: Results) -> None:
+    """Keep only the middle points, if no point has plainly beaten the simplest.
+
+    It is for rows with many copies. Folds that hold out whole cells of a table may show no skill,
+    as for XOR, and yet new rows will fall in those cells, where a constant model is of no use.
+    """
+    best, simplest = results.best(), results.best(slack=math.inf)
+    lead = results.means[best] - results.means[simplest]
+    middles = [space.middle for space in spaces if space.middle in results.means]
+    if (
+        middles
+        and not any(space.is_given for space in spaces)
+        and lead <= results.standard_error(best)
+    ):
+        results.means = {point: results.means[point] for point in middles}
 
 
 def _climb(space: Space, start: Point | None, validation: Validation) -> bool:

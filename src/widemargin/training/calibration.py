@@ -58,9 +58,8 @@ def calibrate(
     run_fits(score, range(fold_of.max() + 1), folds.work, control.team)
     control.timed_out |= own.timed_out
     used = rows.place_of != ABSENT
-    # Copies are no further evidence, so the weights sum to the number of distinct rows.
-    shares = np.bincount(rows.place_of[used], weights[used]) / weights[used].sum()
-    return fit_sigmoids(scores, (units.max() + 1) * shares, rows.starts)
+    totals = np.bincount(rows.place_of[used], weights[used]).astype(np.float64)
+    return fit_sigmoids(scores, totals, rows.starts, int(units.max()) + 1)
 
 
 def _as_soft_margin(examples: Examples, model: Model) -> tuple[Examples, Floats]:

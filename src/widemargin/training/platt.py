@@ -19,7 +19,7 @@ from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled, helper
 
-WEAK = 2.0  # over the root of the rows' weight
+WEAK = 2.0  # over the root of the rows' weight or, if that is more, of their squared scores
 CONVINCING = 2.0  # standard errors
 NEWTON_STEPS, RIDGE = 100, 1e-12
 
@@ -30,20 +30,24 @@ class _Side(NamedTuple):
     scores: Floats
     weights: Floats
     total_weight: float
-    total_score: float  # weighted
+    total_score: float  # weighted, as is the next
+    total_square: float
+    target: float
 
 
 _Sides = tuple[_Side, _Side]
 
 
-def fit_sigmoids(scores: Floats, weights: Floats, starts: Indices) -> Sigmoids:
+def fit_sigmoids(scores: Floats, weights: Floats, starts: Indices, distinct: int) -> Sigmoids:
     """From scores[coefficient, row], NaN where there is none. Classes begin at `starts`.
 
-    A weight of 1 counts as one independent row.
+    Copies of a row count in N. But a slope's standard error is that of the `distinct` rows, and N
+    is never less than for them.
     """
     classes, slots, _ = pairs_of(len(starts) - 1)
     found = np.empty((2, len(classes)))
-    _fit_each(scores, weights, starts, classes, slots, found)
+    copies = float(weights.sum()) / distinct
+    _fit_each(scores, weights / copies, max(copies, 1.0), starts, classes, slots, found)
     return Sigmoids(found[0], found[1], starts[1:] > starts[:-1])
 
 
@@ -51,6 +55,7 @@ def fit_sigmoids(scores: Floats, weights: Floats, starts: Indices) -> Sigmoids:
 def _fit_each(
     scores: Floats,
     weights: Floats,
+    copies: float,
     starts: Indices,
     classes: Indices,
     slots: Indices,
@@ -62,25 +67,26 @@ def _fit_each(
         own, other = scores[slots[pair, 0], first], scores[slots[pair, 1], second]
         found[0, pair], found[1, pair] = _fit(
             (
-                _Side(own, weights[first], *_totals(own, weights[first])),
-                _Side(other, weights[second], *_totals(other, weights[second])),
+                _Side(own, weights[first], *_totals(own, weights[first], copies)),
+                _Side(other, weights[second], *_totals(other, weights[second], copies)),
             )
         )
 
 
 @helper
-def _totals(scores: Floats, weights: Floats) -> tuple[float, float]:
-    weight = score = 0.0
+def _totals(scores: Floats, weights: Floats, copies: float) -> tuple[float, float, float, float]:
+    weight = score = square = 0.0
     for t in range(len(scores)):
         if not math.isnan(scores[t]):
             weight, score = weight + weights[t], score + weights[t] * scores[t]
-    return weight, score
+            square += weights[t] * scores[t] ** 2
+    return weight, score, square, (copies * weight + 1) / (copies * weight + 2)
 
 
 @helper
 def _fit(sides: _Sides) -> tuple[float, float]:
     weight = sides[0].total_weight + sides[1].total_weight
-    weak = WEAK / math.sqrt(max(weight, 4.0))
+    weak = WEAK / math.sqrt(max(weight, sides[0].total_square + sides[1].total_square, 4.0))
     a, b, information = _newton(sides, 1.0)
     has_both = sides[0].total_weight > 0 and sides[1].total_weight > 0
     if has_both and a * math.sqrt(information) > CONVINCING:
@@ -123,8 +129,8 @@ def _derivatives(
     """The loss, its gradient, and its Hessian."""
     loss = by_a = by_b = aa = ab = bb = 0.0
     for k in range(2):
-        scores, weights, count, _ = sides[k]
-        target = (1 if k else count + 1) / (count + 2)
+        scores, weights, _, _, _, target = sides[k]
+        target = 1 - target if k else target
         for t in range(len(scores)):
             f, weight = scores[t], weights[t]
             if not math.isnan(f):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
@@ -19,7 +20,7 @@ from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.grids import KERNELS, grids_of
 from widemargin.estimators.tuning.preparation import Preparation, takes_sparse
 from widemargin.estimators.tuning.splits import Splits
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Indices, Labels
 from widemargin.runtime.threads import Team
 from widemargin.search.results import Results
 from widemargin.search.space import Point
@@ -55,7 +56,8 @@ class Tuned(Estimator):
         """Of `max_time`."""
         return 0.4 if getattr(self, "probability", False) else 0.25
 
-    def _data(self, X: Any, y: Any, weights: Floats, is_weighted: bool) -> Data:
+    def _answers(self, y: Any, weights: Floats) -> tuple[Any, Labels, Floats | None]:
+        """The checked y, and its labels and targets."""
         raise NotImplementedError
 
     def _examples(self, data: Data, rows: Indices, weights: Floats) -> Examples:
@@ -84,7 +86,7 @@ class Tuned(Estimator):
                 results, points = run_search(self, data, splits, self._search_control(team, began))
             self.n_splits_ = len(splits)
             self._publish(results, points)
-            self._refit(data, X, results.best(), began)
+            self._refit(data, results.best(), began)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -95,17 +97,19 @@ class Tuned(Estimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """By ``scoring``: by default accuracy, or R^2 for regression."""
         weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(get_scorer(self.scoring or self._usual_scoring)(self, X, y, **weighting))
+        queries, scorer = self._queries(X), get_scorer(self.scoring or self._usual_scoring)
+        return float(scorer(self.best_estimator_, queries, y, **weighting))
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         for stale in "n_features_in_", "feature_names_in_":
             self.__dict__.pop(stale, None)
         if self.preprocessor is None:
-            X = validation.features(self, X, reset=True)
+            rows = validation.features(self, X, reset=True)
+            given = X if hasattr(X, "columns") and not sparse.issparse(rows) else rows
         else:
-            (X,) = indexable(validate_data(self, X, skip_check_array=True))
-        weights = validation.sample_weights(sample_weight, _num_samples(X))
-        return self._data(X, y, weights, sample_weight is not None)
+            rows = given = indexable(validate_data(self, X, skip_check_array=True))[0]
+        weights = validation.sample_weights(sample_weight, _num_samples(rows))
+        return Data(rows, given, *self._answers(y, weights), weights, sample_weight is not None)
 
     def _search_control(self, team: Team, began: float) -> Control:
         control: Control = self._svm(Point("rbf", 1.0, 1.0, None))._control(team)
@@ -121,12 +125,10 @@ class Tuned(Estimator):
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
 
-    def _refit(self, data: Data, X: Any, best: Point, began: float) -> None:
-        """A frame is given whole, so that `best_estimator_` knows its columns' names too."""
+    def _refit(self, data: Data, best: Point, began: float) -> None:
         start, limit = time.monotonic(), self.max_time
         if limit is not None:
             limit = max(limit - (start - began), self._refit_share * limit, 1e-9)
-        data = data._replace(X=X) if hasattr(self, "feature_names_in_") else data
         rows = np.arange(len(data.weights))
         tol = self.tol * max(1.0, data.spread(rows) / LARGE_TARGET)
         self.best_estimator_ = self._pipeline(data, rows, best, max_time=limit, tol=tol)
@@ -144,7 +146,8 @@ class Tuned(Estimator):
     def _pipeline(self, data: Data, rows: Indices, point: Point, **changes: Any) -> Pipeline:
         """Fitted to these rows. Those of weight zero keep their places, but nothing reads them."""
         weights = data.weights[rows]
-        preparation = Preparation(self, data, rows[weights > 0])
+        used = rows[weights > 0]
+        preparation = Preparation(self, data, used, _safe_indexing(data.given, used))
         X = preparation.training
         if not weights.all():
             X = _safe_indexing(X, np.maximum((weights > 0).cumsum() - 1, 0))
@@ -154,11 +157,10 @@ class Tuned(Estimator):
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "best_estimator_")
         steps = self.best_estimator_.named_steps
-        if "preprocessor" in steps:
+        knows_names = hasattr(self.best_estimator_, "feature_names_in_")
+        if "preprocessor" in steps or (knows_names and not sparse.issparse(X)):
             return X
         matrix = validation.features(self, X, reset=False)
-        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
-            return X
         if isinstance(matrix, np.ndarray) or takes_sparse(steps.get("scaler")):
             return matrix
         return matrix.toarray()

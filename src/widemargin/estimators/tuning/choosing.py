@@ -2,12 +2,14 @@
 
 import math
 import warnings
+from functools import partial
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.progress import progress
+from widemargin.estimators.tuning.scoring import Scoring
 from widemargin.estimators.tuning.splits import Splits
 from widemargin.estimators.tuning.trials import Trials
 from widemargin.search import strategy
@@ -15,37 +17,43 @@ from widemargin.search.results import Outcome, Results
 from widemargin.search.space import Point, Space
 from widemargin.solvers.control import Control
 
+MANY_COPIES = 5  # of a distinct row, on average
+
 
 def run_search(
     search: Any, data: Data, splits: Splits, control: Control
 ) -> tuple[Results, list[Point]]:
     """The results, which have at least one point, and their points in the order of a table."""
-    (kernels, *axes), results = search._grids, Results()
+    (kernels, *axes), scoring, results = search._grids, Scoring(search, data), Results()
     with progress(search.verbose) as bars:
-        whole = Trials(search, data, splits.within(1.0), control, bars)
+        trials_on = partial(Trials, search, data, scoring, control, bars)
+        whole = trials_on(splits.within(1.0))
         if not splits.are_ours:
             _check_splits(len(whole.usable), len(splits))
         control.tol *= max(whole.scales.target or 1.0, 1.0)  # as if the target were standardised
         spaces = [Space(kernel, whole.scales, *axes) for kernel in kernels]
-
-        def trials_on(share: float) -> Trials:
-            return (
-                whole if share == 1 else Trials(search, data, splits.within(share), control, bars)
-            )
-
         if whole.usable:
             shares = strategy.sample_shares(splits.distinct_rows, int(data.labels.max()) + 1)
-            results = strategy.search(spaces, shares, trials_on)
+            samples = (trials_on(splits.within(share)) for share in shares)
+            results = strategy.search(spaces, samples, whole)
+    _check_scores(search, results, scoring.refusal)
     if control.timed_out:
         _warn_of_time(search, len(results.means), results is not whole.results)
     if not results.means:
         results.add(spaces[0].middle, [Outcome()] * len(splits))
-    elif max(results.means.values()) == -math.inf:
-        raise ValueError(
-            f"scoring={search.scoring!r} gave no number on any fold, so nothing can be chosen. "
-            "Use larger folds, or another metric."
-        )
+    elif splits.are_ours and data.weights.sum() > MANY_COPIES * splits.distinct_rows:
+        strategy.distrust_a_tie(spaces, results)
     return results, [point for space in spaces for point in space.in_order(results.means)]
+
+
+def _check_scores(search: Any, results: Results, refusal: ValueError | None) -> None:
+    scoring, reason = f"scoring={search.scoring!r}", f" It raised: {refusal}" if refusal else ""
+    if results.means and max(results.means.values()) == -math.inf:
+        message = f"{scoring} gave no number on any fold. Use larger folds, or another metric."
+        raise ValueError(message + reason) from refusal
+    if refusal:
+        message = f"{scoring} failed on some folds, which are left out of the means."
+        warnings.warn(message + reason, stacklevel=4)
 
 
 def _check_splits(usable: int, count: int) -> None:

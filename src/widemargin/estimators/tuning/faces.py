@@ -11,11 +11,11 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.estimators import validation
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.manual import documented
-from widemargin.estimators.probability import offers_probabilities
+from widemargin.estimators.probability import check_calibrated, offers_probabilities
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.tuning.base import Tuned
 from widemargin.estimators.tuning.data import Data
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Indices, Labels
 from widemargin.training.rows import Examples
 
 
@@ -83,19 +83,21 @@ class SVCCV(ClassifierMixin, Tuned):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Any:
         """The probability of each of ``classes_``, for each row. It needs ``probability=True``."""
         queries = self._queries(X)
+        check_calibrated(self.best_estimator_[-1])
         return self.best_estimator_.predict_proba(queries)
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of ``predict_proba``."""
         queries = self._queries(X)
+        check_calibrated(self.best_estimator_[-1])
         return self.best_estimator_.predict_log_proba(queries)
 
-    def _data(self, X: Any, y: Any, weights: Floats, is_weighted: bool) -> Data:
-        svm = SVC(class_weight=self.class_weight)
+    def _answers(self, y: Any, weights: Floats) -> tuple[Any, Labels, None]:
         self.classes_, labels = validation.class_labels(self, y, len(weights))
-        svm._examples(self.classes_[labels], weights)  # refuses what the last fit would
-        return Data(X, self.classes_[labels], labels, None, weights, is_weighted)
+        y = self.classes_[labels]
+        SVC(class_weight=self.class_weight)._examples(y, weights)  # refuses what the last fit would
+        return y, labels, None
 
     def _examples(self, data: Data, rows: Indices, weights: Floats) -> Examples:
         labels = data.labels[rows]
@@ -170,9 +172,9 @@ class SVRCV(RegressorMixin, Tuned):  # type: ignore[misc]
     ) -> None:
         self._keep(locals())
 
-    def _data(self, X: Any, y: Any, weights: Floats, is_weighted: bool) -> Data:
+    def _answers(self, y: Any, weights: Floats) -> tuple[Any, Labels, Floats]:
         targets = validation.targets(self, y, len(weights))
-        return Data(X, targets, np.zeros(len(weights), np.int16), targets, weights, is_weighted)
+        return targets, np.zeros(len(weights), np.int16), targets
 
     def _examples(self, data: Data, rows: Indices, weights: Floats) -> Examples:
         return Examples(data.labels[rows], 1, weights, data.y[rows])

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from widemargin.estimators import validation
 from widemargin.estimators.tuning.data import Data
+from widemargin.estimators.tuning.grids import Grids
 from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import Indices
 
@@ -20,17 +21,18 @@ MOSTLY_ZEROS = 0.25  # the share of nonzeros below which they are worth keeping 
 class Preparation:
     """The preprocessor and the scaler, fitted to the training rows and no others."""
 
-    def __init__(self, search: Any, data: Data, train: Indices) -> None:
+    def __init__(self, search: Any, data: Data, train: Indices, X: Any) -> None:
+        """`X` is those rows, in either of the data's forms."""
         self.steps: list[tuple[str, Any]] = []
-        self.training = data.take(train)
+        self.training = X
         self._y, self._weights = data.y[train], data.weights[train] if data.is_weighted else None
         if search.preprocessor is not None:
             self._add("preprocessor", clone(search.preprocessor))
-            matrix = checked(self.training)
-            if matrix.shape[0] != len(train):
-                raise ValueError(f"preprocessor gave {matrix.shape[0]} rows for {len(train)}.")
+            X = checked(self.training)
+            if X.shape[0] != len(train):
+                raise ValueError(f"preprocessor gave {X.shape[0]} rows for {len(train)}.")
         if search.scale is not None:
-            self._add("scaler", _scaler(search.scale, search._grids.kernels, self.training))
+            self._add("scaler", _scaler(search.scale, search._grids, X))
 
     def stacked_on(self, X: Any) -> Matrix:
         """The training rows and then these others, all transformed."""
@@ -57,12 +59,12 @@ def takes_sparse(scaler: Any) -> bool:
     return scaler is None or get_tags(scaler).input_tags.sparse
 
 
-def _scaler(scale: str, kernels: list[str], X: Any) -> Any:
+def _scaler(scale: str, grids: Grids, X: Any) -> Any:
     """Zeros stay zeros in sparse data, and in any other where that changes nothing but speed."""
     if scale == "minmax":
         return MaxAbsScaler() if sparse.issparse(X) else MinMaxScaler((-1, 1))
     if sparse.issparse(X):
         return StandardScaler(with_mean=False)
-    ignores_shifts = set(kernels) <= {"rbf", "linear"}
+    ignores_shifts = set(grids.kernels) <= {"rbf", "linear"} and "scale" not in (grids.gammas or [])
     is_mostly_zeros = np.count_nonzero(X) < MOSTLY_ZEROS * np.prod(X.shape)
     return StandardScaler(with_mean=not (ignores_shifts and is_mostly_zeros))

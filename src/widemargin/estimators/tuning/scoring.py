@@ -1,12 +1,13 @@
 """Scoring a fit on one side of its fold, from the answers that the search already has."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators.tuning.data import Data
@@ -26,6 +27,8 @@ class Scoring:
         wants = getattr(self._scorer, "_response_method", None)
         if wants == "predict_proba" and not hasattr(search, wants):
             raise ValueError(f"scoring={search.scoring!r} needs probability=True, in SVCCV.")
+        self.may_refit = wants in (None, "predict_proba")
+        self.refusal: ValueError | None = None  # the last, as of a fold that lacks a class
         self._search, self._data, self._lock = search, data, threading.Lock()
 
     def judge(self, rows: Indices, places: Indices, train: Indices) -> Judge:
@@ -43,13 +46,17 @@ class Scoring:
 
     def _asking(self, rows: Indices, places: Indices) -> Judge:
         data = self._data
-        X, y = data.take(rows), data.y[rows]
+        X, y = _safe_indexing(data.given, rows), data.y[rows]
         weighting = {"sample_weight": data.weights[rows]} if data.is_weighted else {}
 
         def judge(answers: Answers, refit: Refit) -> float:
             with self._lock:  # the caller's function may not be safe on threads
                 model = _StandIn(self._search, answers, X, places, refit)
-                return float(self._scorer(model, X, y, **weighting))
+                try:
+                    return float(self._scorer(model, X, y, **weighting))
+                except ValueError as refusal:
+                    self.refusal = refusal
+                    return math.nan
 
         return judge
 

@@ -31,8 +31,9 @@ class Splits:
         self.distinct_rows = int(turns.max()) + 1
         self._lots = np.full(count, np.inf)  # spread evenly over [0, 1) within each class
         self._lots[used] = turns * GOLDEN_SECTION % 1
-        self.are_ours = cv is None or isinstance(cv, Integral)
-        if self.are_ours:
+        is_count = cv is None or isinstance(cv, Integral)
+        self.are_ours = is_count and groups is None  # nothing but the rows has decided them
+        if is_count:
             if groups is not None:
                 turns = deal(_group_numbers(groups, count, used), labels, seed)
             folds = turns % int(cv or FOLDS)

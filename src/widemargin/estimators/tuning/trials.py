@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
 from widemargin.estimators.inputs import built_in_kernel
 from widemargin.estimators.tuning.data import Data
@@ -33,11 +34,17 @@ class Trials:
     """A `strategy.Validation` on some splits. Those that lack rows or classes are left out."""
 
     def __init__(
-        self, search: Any, data: Data, splits: list[Split], control: Control, progress: Progress
+        self,
+        search: Any,
+        data: Data,
+        scoring: Scoring,
+        control: Control,
+        progress: Progress,
+        splits: list[Split],
     ) -> None:
         self._search, self._data, self._splits = search, data, splits
         self._control, self._progress = control, progress
-        self._scoring, self._kept = Scoring(search, data), dict[int, Fold]()
+        self._scoring, self._kept = scoring, dict[int, Fold]()
         self.usable = [
             k
             for k, (train, test) in enumerate(splits)
@@ -76,7 +83,9 @@ class Trials:
     def _prepared(self, train: Indices, test: Indices) -> Fold:
         data, rows = self._data, np.append(train, test)
         weights = np.append(data.weights[train], np.zeros(len(test)))
-        X = Preparation(self._search, data, train).stacked_on(data.take(test))
+        preparation = Preparation(self._search, data, train, _safe_indexing(data.X, train))
+        X = preparation.stacked_on(_safe_indexing(data.X, test))
+        del preparation  # and its copy of the rows
         return Fold(X, self._search._examples(data, rows, weights), weights, self._control)
 
     def _batches(self) -> Iterator[dict[int, Fold]]:
@@ -95,7 +104,8 @@ class Trials:
             paths[point.kernel, point.gamma].append(point)
         first = next(iter(folds.values()))
         room = self._control.cache_bytes - len(folds) * first.shared_bytes
-        most = max(1, int(room // first.bytes_for_each_kernel))
+        # A fit that a scorer asks for has threads of its own, and must be where Ctrl-C arrives.
+        most = 1 if self._scoring.may_refit else max(1, int(room // first.bytes_for_each_kernel))
 
         def follow(job: tuple[list[Point], int]) -> None:
             for point, outcome in self._outcomes(*job, folds[job[1]]):
@@ -128,17 +138,22 @@ class Trials:
         began, last = time.perf_counter(), None
         kernel = built_in_kernel(search._svm(path[0]), fold.points, fold.weights)
         for point, fit in zip(points, fits_along(fold, kernel, plan, control), strict=True):
-            if control.timed_out and not fit.converged:
+            if control.timed_out:
                 return
             fitted = time.perf_counter()
             if fit is not last or not self._scoring.is_usual:
-                refit = cache(partial(search._pipeline, self._data, train, point, n_jobs=1))
+                refit = cache(partial(self._refit, train, point))
                 last, scores = fit, (validate(fit.answers, refit), look_back(fit.answers, refit))
             times = fitted - began, time.perf_counter() - fitted
-            yield point, Outcome(*scores, fit.support_count, *times, fit.converged)
-            if control.out_of_time():
+            if control.out_of_time():  # the scoring may have been cut short
                 return
+            yield point, Outcome(*scores, fit.support_count, *times, fit.converged)
             began = time.perf_counter()
+
+    def _refit(self, train: Indices, point: Point) -> Any:
+        left = max(self._control.max_time - self._control.elapsed, 1e-9)
+        limit = left if self._control.limited else None
+        return self._search._pipeline(self._data, train, point, max_time=limit)
 
 
 def _waves(points: Sequence[Point], likeliest: Point) -> list[list[Point]]:
