@@ -66,10 +66,7 @@ def _probabilities(data: str) -> Contest:
 CONTESTS = {
     **{f"grid, {data}": _grid(data) for data in ("svmguide1", "heart_scale")},
     "default search, a9a": _default_search("a9a"),
-    **{
-        f"probabilities, {data}": _probabilities(data)
-        for data in ("magic", "ijcnn1", "letter", "heart_scale")
-    },
+    **{f"probabilities, {data}": _probabilities(data) for data in ("magic", "ijcnn1", "letter")},
 }
 
 

@@ -1,4 +1,4 @@
-"""Real data: the svmguide1 results in Hsu, Chang and Lin's guide, and linear fits on every set.
+"""Real data: the svmguide1 results in Hsu, Chang and Lin's guide, searches, and linear fits.
 
 The data is not part of the project. Set WIDEMARGIN_DATA to the benchmark's data folder to run this.
 """
@@ -11,8 +11,9 @@ import pytest
 from benchmarks.cases import Case
 from benchmarks.objectives import objective
 from benchmarks.reference import audit
+from benchmarks.tuning import CS, GAMMAS
 from tests.helpers import assert_certified
-from widemargin import SVC, SVR, LinearSVC, LinearSVR
+from widemargin import SVC, SVCCV, SVR, LinearSVC, LinearSVR
 
 FOLDER = os.environ.get("WIDEMARGIN_DATA")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="WIDEMARGIN_DATA is not set")
@@ -30,6 +31,13 @@ def test_svmguide1(scaling, C, gamma, right):
     assert (signed_scores > 0).sum() <= right <= (signed_scores > -model.tol).sum()
     assert (signed_scores > 0).sum() >= right - 1
     assert_certified(model, X, y)
+
+
+@pytest.mark.parametrize(("data", "least"), [("svmguide1", 0.965), ("heart_scale", 0.85)])
+def test_the_default_search_tests_as_well_as_the_full_grid(data, least):
+    X, y, *test = Case("", data, "none", {}).load(Path(FOLDER))
+    score = SVCCV().fit(X, y).score(*test)
+    assert score >= max(least, SVCCV(Cs=CS, gammas=GAMMAS).fit(X, y).score(*test) - 0.005)
 
 
 @pytest.mark.parametrize("data", sorted(Path(FOLDER or "none").glob("*.train.svm.xz")), ids=str)

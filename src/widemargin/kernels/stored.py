@@ -7,8 +7,9 @@ import numpy as np
 
 from widemargin.kernels.definitions import LINEAR, RBF, Kernel, formula
 from widemargin.kernels.evaluator import Evaluator, Panels
-from widemargin.kernels.factory import evaluator_for, points_for
+from widemargin.kernels.factory import evaluator_for, operators_for, points_for
 from widemargin.kernels.matrices import Matrix
+from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import Precomputed, SuppliedEvaluator
 from widemargin.runtime import vector_math
 from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Reals
@@ -38,8 +39,14 @@ class Products:
         return matrix
 
 
-class StoredEvaluator(SuppliedEvaluator):
-    """Reads a matrix of our own making. A solver never changes a block, so it may be the matrix."""
+def stored_operators(matrix: Reals, starts: Indices, team: Team) -> Operators:
+    """For a matrix as `Evaluator.block` gives it, of points in classes that begin at `starts`."""
+    evaluator = _StoredEvaluator(matrix)
+    return operators_for(evaluator, evaluator, starts, 0.0, team)
+
+
+class _StoredEvaluator(SuppliedEvaluator):
+    """A solver never changes a block, so it may be the matrix."""
 
     def __init__(self, matrix: Reals) -> None:
         super().__init__(Precomputed(), matrix, np.arange(len(matrix)))

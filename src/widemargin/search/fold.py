@@ -9,7 +9,7 @@ from widemargin.kernels.evaluator import FUNCTION_COST
 from widemargin.kernels.factory import operators_for, training_evaluators
 from widemargin.kernels.matrices import Matrix, arranged, bytes_of
 from widemargin.kernels.operator import Operators
-from widemargin.kernels.stored import Products, StoredEvaluator
+from widemargin.kernels.stored import Products, stored_operators
 from widemargin.kernels.supplied import Precomputed, SuppliedKernel
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.batch import SMALL
@@ -79,5 +79,4 @@ class Fold:
             return Source(operators, kernel, self.points)
         matrix = self._products[kernel.kind].matrix(kernel) if self._products else None
         matrix = exact.block(ids, team) if matrix is None else matrix
-        stored = StoredEvaluator(matrix)
-        return Source(operators_for(stored, stored, starts, 0.0, team), Precomputed(), matrix)
+        return Source(stored_operators(matrix, starts, team), Precomputed(), matrix)

@@ -12,9 +12,11 @@ import numpy as np
 
 from widemargin.formulations import priced_classification
 from widemargin.kernels.definitions import Kernel
+from widemargin.kernels.stored import stored_operators
 from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Mask
+from widemargin.solvers.batch import SMALL
 from widemargin.solvers.control import Control
 from widemargin.training.fit import Guess, Model, operators_over, train
 from widemargin.training.folds import FOLDS, deal, units_of
@@ -34,6 +36,7 @@ def calibrate(
     own.tol *= LOOSER
     examples, prices = _as_soft_margin(examples, model)
     rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
+    own.polish = len(rows.index) <= SMALL
     labels, pairs = examples.labels[rows.index], pairs_of(examples.class_count)
     emphasis = examples.penalties * (1.0 + examples.labels)  # it tells more rows apart
     traits = X if isinstance(kernel, Kernel) else kernel.traits(X, emphasis)
@@ -86,11 +89,15 @@ class _KernelFolds:
         kernel, _, _, coefficients, _, _ = model.scorer.expansion
         priciest = rows.with_penalties(rows.penalties * prices.max())
         self._operators, self._small, _ = operators_over(kernel, X, priciest, control)
+        count, has_small_pairs = len(rows.index), np.sort(np.diff(rows.starts))[-2:].sum() <= SMALL
+        if has_small_pairs and 8 * count**2 <= control.cache_bytes:  # or each fold would make it
+            matrix = self._operators.exact.block(np.arange(count))
+            self._operators = stored_operators(matrix, rows.starts, control.team)
         start = sign_for(examples.class_count) * rows.merged(model.support, coefficients)
         self._whole = Series(rows, partial(priced_classification, prices), start, control)
         self._whole.solve(self._operators, self._small)
         # Many pairs keep all the threads busy, so then the folds take turns.
-        self.work = len(rows.index) ** 2 * self._operators.rough.cost * (len(prices) == 1)
+        self.work = count**2 * self._operators.rough.cost * (len(prices) == 1)
 
     def scores(self, held: Mask) -> Floats:
         """[coefficient, held row], positive for a pair's first class."""
