@@ -14,9 +14,11 @@ from widemargin.kernels.supplied import Precomputed, SuppliedKernel
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.batch import SMALL
 from widemargin.solvers.control import Control
+from widemargin.training.fit import small_for
 from widemargin.training.rows import DistinctRows, Examples
 
 MATRICES = 3  # that must fit in the cache for any to be kept: the dot products, and two kernels'
+FOLDS_SHARE = 0.25  # of the cache, for the folds that are ready at once; one always is
 WIDE = 32  # numbers in a row, from which on reading a kernel value beats computing it
 SOLVER_BYTES = 200  # for each row and class
 
@@ -25,6 +27,7 @@ class Source(NamedTuple):
     """One kernel's values on a fold: as the solver takes them, and as a `Scorer` does."""
 
     operators: Operators
+    small: int  # the most variables to solve on a whole matrix
     kernel: Kernel | SuppliedKernel
     data: Any
 
@@ -55,12 +58,14 @@ class Fold:
         )
         self._is_small, matrix = variables <= SMALL, 8 * count**2
         fits = MATRICES * matrix <= control.cache_bytes
-        self._shares_products = fits and size > 8 * WIDE * count
+        is_wide = size > 8 * WIDE * count
+        self._shares_products = fits and is_wide
         self._is_stored = self._shares_products or (fits and self._is_small)
         self.work = count * (size / 8 + FUNCTION_COST * count)  # of one fit, roughly
         self.shared_bytes = size + matrix * self._shares_products
         solving = SOLVER_BYTES * count * self.class_count
-        self.bytes_for_each_kernel = solving + (matrix if self._is_stored else 2 * size)
+        keeping = matrix if self._is_stored else 2 * size + is_wide * matrix // 2
+        self.bytes_for_each_kernel = solving + keeping
 
     def expect(self, kinds: set[int]) -> None:
         """Find the dot products that kernels of these kinds will share, and drop any others."""
@@ -75,8 +80,9 @@ class Fold:
         )
         exact, rough, _ = training_evaluators(kernel, self.points, ids, bounds, searching)
         if not self._is_stored:
-            operators = operators_for(exact, rough, starts, self._control.cache_bytes, team)
-            return Source(operators, kernel, self.points)
+            room = (1 - FOLDS_SHARE) * self._control.cache_bytes
+            operators = operators_for(exact, rough, starts, room, team)
+            return Source(operators, small_for(exact), kernel, self.points)
         matrix = self._products[kernel.kind].matrix(kernel) if self._products else None
         matrix = exact.block(ids, team) if matrix is None else matrix
-        return Source(stored_operators(matrix, starts, team), Precomputed(), matrix)
+        return Source(stored_operators(matrix, starts, team), SMALL, Precomputed(), matrix)

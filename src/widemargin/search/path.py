@@ -13,7 +13,6 @@ from widemargin.prediction.pairs import sign_for
 from widemargin.runtime.arrays import Floats
 from widemargin.search.answers import Answers, FromModel, FromScores, FromVotes
 from widemargin.search.fold import Fold, Source
-from widemargin.solvers.batch import SMALL
 from widemargin.solvers.control import Control
 from widemargin.training.fit import Guess, scorer_for, train
 from widemargin.training.series import Series
@@ -52,7 +51,7 @@ def _series(
         if Cs[0] < C:
             series.raise_penalties(C * weights)
         if not series.is_settled:
-            series.solve(source.operators, SMALL)
+            series.solve(source.operators, source.small)
             measures = series.measures
             converged = measures.violation <= np.maximum(
                 control.tol * measures.unit, measures.floor

@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import LINEAR, Kernel
+from widemargin.kernels.evaluator import Evaluator
 from widemargin.kernels.factory import operators_for, training_evaluators
 from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.operator import Operators
@@ -145,14 +146,19 @@ def solve_pairs(
 def operators_over(
     kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows, control: Control
 ) -> tuple[Operators, int, Any]:
-    """Also returns the most variables to solve on a whole matrix, and the points' centre."""
+    """Also returns `small_for` them, and the points' centre."""
     most_variables = len(rows.index) * (1 if rows.targets is None else 2)
     searching = min(most_variables, 2 * (rows.starts[1:] - rows.starts[:-1]).max()) > SMALL
     # Without bounds, it is the driver that keeps beta within each precision's range.
     bounds = np.ones(1) if rows.is_hard else rows.penalties
     exact, rough, centre = training_evaluators(kernel, X, rows.index, bounds, searching)
     operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
-    return operators, MODEST if exact.prefers_whole else SMALL, centre
+    return operators, small_for(exact), centre
+
+
+def small_for(exact: Evaluator) -> int:
+    """The most variables to solve on a whole matrix."""
+    return MODEST if exact.prefers_whole else SMALL
 
 
 def scorer_for(

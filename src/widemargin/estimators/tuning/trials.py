@@ -18,7 +18,7 @@ from widemargin.estimators.tuning.splits import Split
 from widemargin.kernels.definitions import KINDS
 from widemargin.kernels.matrices import bytes_of
 from widemargin.runtime.arrays import Indices
-from widemargin.search.fold import Fold
+from widemargin.search.fold import FOLDS_SHARE, Fold
 from widemargin.search.path import fits_along
 from widemargin.search.results import Outcome, Results
 from widemargin.search.scales import Scales, scales_of
@@ -26,7 +26,6 @@ from widemargin.search.space import Point
 from widemargin.solvers.control import Control
 from widemargin.training.schedule import run_fits
 
-FOLDS_SHARE = 0.25  # of the cache, for the folds that are ready at once; one always is
 COSTLY = 16  # times the likeliest C
 
 
