@@ -160,10 +160,8 @@ def _waves(points: Sequence[Point], likeliest: Point) -> list[list[Point]]:
     waves, centre = defaultdict(list), likeliest.complexity[2] or 1.0
     for point in points:
         gamma = point.complexity[2] or centre
-        tier = (
-            0
-            if point == likeliest
-            else 1 + (point.C > likeliest.C) + (point.C > COSTLY * likeliest.C)
+        costliness = (point.C > likeliest.C) + (point.C > COSTLY * likeliest.C)
+        waves[point != likeliest, costliness, max(gamma / centre, centre / gamma), gamma].append(
+            point
         )
-        waves[tier, max(gamma / centre, centre / gamma), gamma].append(point)
     return [waves[key] for key in sorted(waves)]
