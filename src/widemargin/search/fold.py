@@ -53,9 +53,7 @@ class Fold:
         self._control, self._products = control, dict[int, Products]()
 
         count, size = len(self.labels), bytes_of(self.points)
-        variables = np.sort(np.diff(self.rows.starts))[-2:].sum() * (
-            2 if self.class_count == 1 else 1
-        )
+        variables = self.rows.largest_pair * self.rows.variables_each
         self._is_small, matrix = variables <= SMALL, 8 * count**2
         fits = MATRICES * matrix <= control.cache_bytes
         is_wide = size > 8 * WIDE * count
@@ -74,10 +72,8 @@ class Fold:
 
     def source(self, kernel: Kernel, largest_C: float) -> Source:
         team, ids, starts = self._control.team, np.arange(len(self.labels)), self.rows.starts
-        bounds, searching = (
-            largest_C * self.examples.penalties,
-            not (self._is_small or self._is_stored),
-        )
+        bounds = largest_C * self.examples.penalties
+        searching = not (self._is_small or self._is_stored)
         exact, rough, _ = training_evaluators(kernel, self.points, ids, bounds, searching)
         if not self._is_stored:
             room = (1 - FOLDS_SHARE) * self._control.cache_bytes

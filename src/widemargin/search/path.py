@@ -53,9 +53,7 @@ def _series(
         if not series.is_settled:
             series.solve(source.operators, source.small)
             measures = series.measures
-            converged = measures.violation <= np.maximum(
-                control.tol * measures.unit, measures.floor
-            )
+            converged = measures.violation <= measures.allowed_violation(control.tol)
             count = _support_count(fold, series.coefficients / C)
             fit = Fit(_answers(series, fold, source, control), count, bool(converged.all()))
         yield fit

@@ -50,6 +50,9 @@ class Measures(NamedTuple):
     linear: Any  # p.beta
     quadratic: Any  # beta.K.beta, as exact as the gradient of the support vectors is
 
+    def allowed_violation(self, tol: float) -> Any:
+        return np.maximum(tol * self.unit, self.floor)
+
 
 class Certificate:
     """How close a fit is to the optimum.

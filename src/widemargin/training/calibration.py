@@ -89,9 +89,9 @@ class _KernelFolds:
         kernel, _, _, coefficients, _, _ = model.scorer.expansion
         priciest = rows.with_penalties(rows.penalties * prices.max())
         self._operators, self._small, _ = operators_over(kernel, X, priciest, control)
-        count, has_small_pairs = len(rows.index), np.sort(np.diff(rows.starts))[-2:].sum() <= SMALL
-        if has_small_pairs and 8 * count**2 <= control.cache_bytes:  # or each fold would make it
-            matrix = self._operators.exact.block(np.arange(count))
+        count = len(rows.index)
+        if rows.largest_pair <= SMALL and 8 * count**2 <= control.cache_bytes:
+            matrix = self._operators.exact.block(np.arange(count))  # or each fold would make it
             self._operators = stored_operators(matrix, rows.starts, control.team)
         start = sign_for(examples.class_count) * rows.merged(model.support, coefficients)
         self._whole = Series(rows, partial(priced_classification, prices), start, control)

@@ -147,7 +147,7 @@ def operators_over(
     kernel: Kernel | SuppliedKernel, X: Any, rows: DistinctRows, control: Control
 ) -> tuple[Operators, int, Any]:
     """Also returns `small_for` them, and the points' centre."""
-    most_variables = len(rows.index) * (1 if rows.targets is None else 2)
+    most_variables = len(rows.index) * rows.variables_each
     searching = min(most_variables, 2 * (rows.starts[1:] - rows.starts[:-1]).max()) > SMALL
     # Without bounds, it is the driver that keeps beta within each precision's range.
     bounds = np.ones(1) if rows.is_hard else rows.penalties

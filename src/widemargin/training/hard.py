@@ -46,6 +46,6 @@ def set_hard_gap(measures: Measures, tol: float, tube_coefficients: Floats | Non
     primal = np.full(len(shortfall), math.inf)
     if tube_coefficients is None:
         np.divide(quadratic / 2, (1 - shortfall) ** 2, out=primal, where=shortfall < 1)
-    elif measures.violation <= np.maximum(tol * measures.unit, measures.floor):
+    elif measures.violation <= measures.allowed_violation(tol):
         primal = quadratic / 2 + shortfall * np.abs(tube_coefficients).sum()
     measures.gap[:] = np.maximum(primal - (measures.linear - quadratic / 2), 0.0)

@@ -19,7 +19,7 @@ MANY_ROWS, STEEP = 2000, 100.0
 
 def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
     """Whether this route is the faster, or the only one on which float64 can resolve w."""
-    count = int(np.sort(np.diff(rows.starts))[-2:].sum())
+    count = rows.largest_pair
     if rows.is_hard or control.max_steps < count:  # so few SMO steps ask for an early stop
         return False
     dense_features = X.shape[1] if isinstance(X, np.ndarray) else 0
@@ -54,7 +54,7 @@ class PrimalSolution(Solution):
         """Returns False if a pair has stalled short of its optimum, as it can on a far outlier."""
         measures, control = self.measures, self._control
         run_pairs(self._run_pair, self.sizes, small=0, entry_cost=100.0, team=control.team)
-        short = measures.violation > np.maximum(control.tol * measures.unit, measures.floor)
+        short = measures.violation > measures.allowed_violation(control.tol)
         return control.timed_out or not (short & (self.steps < control.max_steps)).any()
 
     def planes(self, factors: Floats | float) -> tuple[Matrix, Floats]:

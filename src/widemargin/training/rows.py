@@ -48,6 +48,15 @@ class DistinctRows:
         self.place_of = np.full(len(examples.labels), ABSENT, np.int32)  # [row of X]
         self.place_of[used] = places[groups]
 
+    @property
+    def largest_pair(self) -> int:
+        """The rows in the largest problem: those of the two largest classes, or of the only one."""
+        return int(np.sort(np.diff(self.starts))[-2:].sum())
+
+    @property
+    def variables_each(self) -> int:
+        return 1 if self.targets is None else 2
+
     def with_penalties(self, penalties: Floats) -> Self:
         """The same rows under other penalties, which must be finite. Zero holds a row out."""
         rows = copy.copy(self)

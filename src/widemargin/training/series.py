@@ -79,7 +79,7 @@ class Series(Solution):
         self._rows, self._settled, self.steps[:] = self._rows.with_penalties(penalties), settled, 0
 
     def _run(self, job: Indices, operators: Operators, small: int) -> None:
-        job, copies = job[~self._settled[job]], 1 if self._rows.targets is None else 2
+        job, copies = job[~self._settled[job]], self._rows.variables_each
         if len(job) == 0:
             return
         if self._has_sums and copies * self.sizes[self._pairs.classes[job[0]]].sum() > small:

@@ -1,6 +1,5 @@
 """Which rows each fold trains on, and which it is scored on."""
 
-import math
 from numbers import Integral
 from typing import Any
 
@@ -14,10 +13,10 @@ from widemargin.estimators import validation
 from widemargin.estimators.common import seed_of
 from widemargin.estimators.tuning.data import Data
 from widemargin.runtime.arrays import Indices
+from widemargin.solvers.start import GOLDEN_SECTION
 from widemargin.training.folds import FOLDS, deal, units_of
 
 Split = tuple[Indices, Indices]
-GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 
 
 class Splits:
