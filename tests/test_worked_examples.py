@@ -18,6 +18,8 @@ NEW_OUTER = [(-0.77, -0.51), (0.14, -1.09), (0.36, 0.84), (1.068, -0.16), (-0.64
 RINGS, RING_LABELS = np.array(INNER + OUTER), np.repeat([1, -1], 6)
 NEW_RINGS, NEW_RING_LABELS = np.array(NEW_INNER + NEW_OUTER), np.repeat([1, -1], 5)
 
+BLOBS = make_blobs(n_samples=30, centers=2, random_state=0, cluster_std=1.2)
+
 
 @pytest.mark.parametrize("C", [1, 1e3, 1e12])
 def test_eight_points_are_exact_at_default_settings(C):
@@ -65,7 +67,7 @@ def test_lifted_rings_are_parted_by_a_plane():
     ],
 )
 def test_overlapping_blobs(C, w, b, support_vectors, width, objective):
-    X, y = make_blobs(n_samples=30, centers=2, random_state=0, cluster_std=1.2)
+    X, y = BLOBS
     model = SVC(kernel="linear", C=C).fit(X, y)
     assert_allclose(model.coef_[0], w, atol=5e-5)
     assert model.intercept_[0] == pytest.approx(b, abs=5e-5)

@@ -53,7 +53,7 @@ def as_matrix(X: Any) -> Matrix:
     return matrix
 
 
-def _column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
+def column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubUf"):
         if y is None:
             name = type(estimator).__name__
@@ -67,7 +67,7 @@ def _column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
 
 
 def targets(estimator: Any, y: Any, row_count: int) -> Floats:
-    values = np.ascontiguousarray(_column(estimator, y, row_count), np.float64)
+    values = np.ascontiguousarray(column(estimator, y, row_count), np.float64)
     if not np.abs(values).max() < LARGEST_TARGET:
         check_array(values, ensure_2d=False, input_name="y")
         raise ValueError(f"y has values beyond the limit of {LARGEST_TARGET}. Scale y.")
@@ -78,7 +78,7 @@ def class_labels(
     estimator: Any, y: Any, row_count: int, most: int = MAX_CLASSES
 ) -> tuple[NDArray[Any], Labels]:
     """The sorted classes, and each row's position among them."""
-    y = _column(estimator, y, row_count)
+    y = column(estimator, y, row_count)
     if y.dtype.kind not in "iubUf":
         _check_targets(y)
     classes = np.unique(y)

@@ -124,6 +124,10 @@ class Trainer:
             return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
         return model
 
+    def multipliers(self, model: LinearModel) -> Floats:
+        """Each row of X's beta, for a model of one problem that kept them. Copies share theirs."""
+        return self._rows.shared(model.betas[0].reshape(-1, len(self._all)).sum(axis=0))
+
     def _classes(self, class_weights: Floats) -> tuple[Indices, Indices]:
         """Each row's class, and the classes that have any weight."""
         sizes = np.diff(self._rows.starts)

@@ -83,6 +83,10 @@ class DistinctRows:
         ]
         return np.array(totals, np.float64)
 
+    def shared(self, values: Floats) -> Floats:
+        """For each row of X, its part of its distinct row's value, in proportion to its penalty."""
+        return (values / self.penalties)[self.place_of] * self._examples.penalties + 0.0
+
     def support(self, coefficients: Floats) -> tuple[Indices, Floats]:
         """The support vectors' positions in X, by class, and their shares of the coefficients."""
         supporting = coefficients.any(axis=0)

@@ -1,0 +1,156 @@
+"""Kernel values in plain float64 NumPy, apart from the solver's tiles, caches and float32."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from widemargin.estimators.base import Gamma, KernelChoice
+from widemargin.estimators.classifiers import SVC
+from widemargin.estimators.inputs import reader_for
+from widemargin.kernels.definitions import LINEAR, RBF, Kernel, formula
+from widemargin.kernels.supplied import Precomputed
+from widemargin.runtime.arrays import RESOLUTION, Floats, Indices
+from widemargin.runtime.threads import Team
+
+TILE_ROWS, TILE_COLUMNS = 128, 1024
+WIDE = 200  # features, from which taller tiles repay the loss of the CPU's cache
+FAR_TERM = 1e3  # from here on, an RBF argument taken from dot products would lose three digits
+MOST_VALUES = 2_500_000_000  # 20 GB
+
+
+def kernel_matrix(
+    X: Any,
+    Z: Any = None,
+    *,
+    kernel: KernelChoice = "rbf",
+    gamma: Gamma = "scale",
+    degree: int = 3,
+    coef0: float = 0.0,
+) -> Floats:
+    """The kernel's value for each row of X against each row of Z, which is X by default.
+
+    The parameters and their defaults are those of ``SVC``. ``gamma="scale"`` is learned from Z,
+    so ``kernel_matrix(X_new, X_train)`` suits a model fitted to ``kernel_matrix(X_train)``.
+
+    Examples
+    --------
+    >>> from widemargin import kernel_matrix
+    >>> kernel_matrix([[1, 2]], [[2, 1]], kernel="poly", degree=2, gamma=1)
+    array([[16.]])
+    """
+    if isinstance(kernel, str) and kernel == "precomputed":
+        raise ValueError("With kernel='precomputed', X is the kernel matrix already.")
+    gram = Gram(X if Z is None else Z, kernel=kernel, gamma=gamma, degree=degree, coef0=coef0)
+    rows = gram.data if Z is None else gram.queries(X)
+    if rows.shape[0] * gram.count > MOST_VALUES:
+        raise ValueError(
+            f"The matrix would be {rows.shape[0]:,} by {gram.count:,}, and the limit is "
+            f"{MOST_VALUES:,} values."
+        )
+    return gram.between(rows, np.arange(rows.shape[0]), np.arange(gram.count))
+
+
+class Gram:
+    """The kernel between any rows and the training rows X.
+
+    `checked` is X once validated, and `data` what the kernel works on: for a FeatureMap, phi(X).
+    """
+
+    def __init__(self, X: Any, weights: Floats | None = None, **settings: Any) -> None:
+        self._owner = SVC(**settings)  # a reader records X's width and names on an estimator
+        self._owner._validate_params()
+        self._reader = reader_for(self._owner.kernel, X)
+        self.checked, self.count = self._reader.checked(self._owner, X)
+        stays_dense = isinstance(self.checked, np.ndarray) and isinstance(self._owner.kernel, str)
+        self.data = self.checked if stays_dense else self._reader.data(self.checked)
+        weights = np.ones(self.count) if weights is None else weights
+        self.kernel = self._reader.kernel(self._owner, self.data, weights)
+        self.is_numeric = not isinstance(
+            self.kernel, Precomputed
+        )  # so there are points between rows
+        self.is_linear = isinstance(self.kernel, Kernel) and self.kernel.kind == LINEAR
+        self._centre, self._by_differences, self._blur = None, False, 1.0
+        if isinstance(self.kernel, Kernel) and self.kernel.kind == RBF:
+            self._centre = None if sparse.issparse(self.data) else self.data.mean(axis=0)
+            terms = self.kernel.terms(row_norms(self._centred(self.data), squared=True))
+            self._by_differences = self._centre is not None and -terms.min() > FAR_TERM
+            self._blur = 1.0 if self._by_differences else 1 - terms.min()
+
+    def queries(self, X: Any) -> Any:
+        """New rows, in the form of `data`."""
+        return self._reader.queries(self._owner, X)
+
+    def between(self, source: Any, rows: Indices, columns: Indices) -> Floats:
+        """K(source[rows], data[columns])."""
+        return _finite(self._against(columns)(source, rows))
+
+    def sums(self, rows: Indices, columns: Indices, weights: Floats) -> tuple[Floats, float]:
+        """K[rows, columns] @ weights, and what float64 can resolve of it."""
+        sums, sizes = np.zeros((2, len(rows)))
+        is_positive = isinstance(self.kernel, Kernel) and self.kernel.kind == RBF
+        height = TILE_ROWS * (1 if self.data.shape[-1] < WIDE else 4)
+        for start in range(0, len(columns), TILE_COLUMNS):
+            part = weights[start : start + TILE_COLUMNS]
+            values_for = self._against(columns[start : start + TILE_COLUMNS])
+            for first in range(0, len(rows), height):
+                tile = values_for(self.data, rows[first : first + height])
+                sums[first : first + height] += tile @ part
+                sizes[first : first + height] += (tile if is_positive else abs(tile)) @ abs(part)
+        return sums, RESOLUTION * self._blur * float(_finite(sizes).max())
+
+    def _against(self, columns: Indices) -> Callable[[Any, Indices], Floats]:
+        """From some rows of a source to their kernel values against these training rows."""
+        kernel = self.kernel
+        if isinstance(kernel, Kernel):
+            others = self._augmented(kernel, self.data[columns], is_left=False)
+            others = others.T.tocsr() if sparse.issparse(others) else others.T
+            return partial(self._by_formula, kernel, others)
+        taken = kernel.take(self.data, columns)
+
+        def supplied(source: Any, rows: Indices) -> Floats:
+            values = np.empty((len(rows), len(columns)))
+            with Team(1) as alone:
+                kernel.fill(source, rows, taken, np.arange(len(rows)), values, alone)
+            return values
+
+        return supplied
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _by_formula(self, kernel: Kernel, others: Any, source: Any, rows: Indices) -> Any:
+        points = self._augmented(kernel, source[rows], is_left=True)
+        if self._by_differences:
+            argument = -kernel.scale / 2 * cdist(points, others.T, "sqeuclidean")
+        else:
+            argument = safe_sparse_dot(points, others, dense_output=True)
+        return formula(np, kernel.kind, kernel.degree, argument)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _augmented(self, kernel: Kernel, points: Any, is_left: bool) -> Any:
+        """With two more features, so that a dot product is the argument of `definitions.py`."""
+        if self._by_differences:
+            return dense(points)
+        points = self._centred(points)
+        terms = kernel.terms(row_norms(points, squared=True))
+        ends = np.column_stack([terms, np.ones(len(terms))][:: 1 if is_left else -1])
+        parts = [kernel.scale * points if is_left else points, ends]
+        if sparse.issparse(points):
+            return sparse.hstack([sparse.csr_array(part) for part in parts], "csr")
+        return np.hstack(parts)
+
+    def _centred(self, rows: Any) -> Any:
+        return rows if self._centre is None else dense(rows) - self._centre
+
+
+def _finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel's values overflow. Scale the features.")
+    return values
+
+
+def dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
