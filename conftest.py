@@ -1,0 +1,5 @@
+"""Pictures are drawn off screen."""
+
+import matplotlib as mpl
+
+mpl.use("Agg")
