@@ -14,7 +14,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks import linear, tuning
+from benchmarks import linear, showing, tuning
 from benchmarks.cases import CASES, DENSE_LINEAR, Case
 from benchmarks.startup import compile_all, startup_times
 
@@ -42,6 +42,8 @@ TUNING_HEADINGS = (
     "log loss",
     "peak MB (bound)",
 )
+EXPLAIN_HEADINGS = "case", "fit", "explain", "plot.boundary", "scikit-learn's scores"
+PLAYGROUND_HEADINGS = "model", "median", "longest"
 WORK = {
     "fit": "fit",
     "predict": "predict",
@@ -167,7 +169,7 @@ def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
-    names = [case.name for case in CASES] + [*tuning.CONTESTS, "start-up"]
+    names = [case.name for case in CASES] + [*tuning.CONTESTS, "start-up", "explain", "playground"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
     parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
     arguments = parser.parse_args()
@@ -186,6 +188,9 @@ def main() -> None:
     if "start-up" in arguments.only:
         rows += [["process", name, *timing_cells(times)] for name, times in startup_times().items()]
     tuned = [tuning_row(name, arguments.data) for name in tuning.CONTESTS if name in arguments.only]
+    explained = list(showing.explain_times(arguments.data)) if "explain" in arguments.only else []
+    has_page = "playground" in arguments.only and showing.CHROMIUM
+    followed = list(showing.playground_times()) if has_page else []
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
     packages += [linear.PACKAGES[peer][1] for peer in linear.installed()]
@@ -195,6 +200,8 @@ def main() -> None:
     print_table(TUNING_HEADINGS, tuned)
     print_table(("case", "ratio", OURS, *LINEAR_PEERS), linear_rows(results))
     print_table(("case", "peak MB", "bound MB", "fit"), memory_rows(results))
+    for headings, times in (EXPLAIN_HEADINGS, explained), (PLAYGROUND_HEADINGS, followed):
+        print_table(headings, [[name, *map(duration, seconds)] for name, seconds in times])
 
 
 if __name__ == "__main__":

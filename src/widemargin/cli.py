@@ -1,0 +1,32 @@
+"""The `widemargin` command. Each subcommand imports what it needs, so that help is instant."""
+
+import webbrowser
+
+import click
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="widemargin")
+def main() -> None:
+    """Fast support vector machines with a certificate of optimality."""
+
+
+@main.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
+def playground(port: int, browser: bool) -> None:
+    """Move points on a local page, and watch the solver follow."""
+    from widemargin.playground.server import listen
+
+    server = listen(port)
+    address = f"http://{server.host}:{server.port}/"
+    click.echo(f"The playground is at {address}\nPress Ctrl-C to stop it.")
+    if browser:
+        webbrowser.open(address)
+    server.serve_forever()
