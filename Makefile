@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo playground test lint bench figures
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/demo.py
+
+playground: $(VENV)/.has-demo
+	$(BIN)/widemargin playground
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest
@@ -19,6 +22,9 @@ lint: $(VENV)/.has-lint
 bench: $(VENV)/.has-bench
 	@test -n "$(DATA)" || { echo "Usage: make bench DATA=folder"; exit 2; }
 	@$(BIN)/python -m benchmarks "$(DATA)"
+
+figures: $(VENV)/.has-test
+	$(BIN)/python -m docs.redraw
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
