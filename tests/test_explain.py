@@ -1,5 +1,6 @@
 """`explain` on fitted models, against their certificates and a separate audit."""
 
+import contextlib
 from html.parser import HTMLParser
 
 import numpy as np
@@ -353,3 +354,70 @@ def test_kernel_matrix_suits_a_precomputed_fit_and_keeps_its_digits():
         kernel_matrix([[1e200]], kernel="linear", gamma=1)
     with pytest.raises(ValueError, match="the limit is"):
         kernel_matrix(np.zeros((60_000, 1)))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_verdicts_agree_with_the_fits_on_random_problems(seed):
+    rng = np.random.default_rng(seed)
+    for estimator in [*FAMILY, LinearSVC, LinearSVR] * 6:
+        X = rng.normal(rng.choice([0, 0, 3]), 1, (rng.integers(12, 60), rng.integers(1, 5)))
+        X = X * 10.0 ** rng.integers(-3, 3)
+        choices = {"kernel": ["linear", "rbf", "poly"], "C": [0.01, 1, 100], "nu": [0.2, 0.7]}
+        model = estimator()
+        model.set_params(
+            **{k: rng.choice(v).item() for k, v in choices.items() if hasattr(model, k)}
+        )
+        y, weights = answers_for(model, X, classes=2), rng.integers(1, 3, len(X))
+        y = y if is_classifier(model) else y * 10.0 ** rng.integers(-4, 4)
+        with contextlib.suppress(ValueError):  # nu may be too small
+            model.fit(X, y, weights)
+        if hasattr(model, "certificate_") and model.fit_status_ == 0:
+            report = explain(model, X, y, sample_weight=weights)
+            assert report.optimal, report
+
+
+@pytest.mark.filterwarnings("ignore:Float64 resolves", "ignore:Solver terminated")
+@pytest.mark.parametrize("estimator", [SVC, SVR])
+def test_a_fit_that_rounding_swamps_is_not_passed(estimator):
+    X, y = np.random.default_rng(0).normal(1000, 1, (40, 2)), np.arange(40) % 2
+    report = explain(estimator(kernel="poly").fit(X, y), X, y)
+    assert not report.optimal
+    assert "Cannot be checked" in str(report)
+    assert report.table["slack"].max() > 1
+
+
+def test_a_linear_frontier_around_the_origin_is_optimal_and_absent():
+    centred = X - X.mean(axis=0)
+    report = explain(OneClassSVM(kernel="linear").fit(centred), centred)
+    assert report.optimal
+    assert "no frontier" in str(report)
+
+
+def test_a_report_outlasts_a_refit_and_a_change_of_X():
+    X, y = overlapping(60, classes=3)
+    for model in SVC(), make_pipeline(StandardScaler(), LinearSVC()):
+        data = X.copy()
+        score = scores(model.fit(data, y), X[:1])[0, 0]
+        report = explain(model, data, y)
+        data *= 3
+        model.fit(data, y[::-1])
+        assert report.optimal
+        assert next(iter(report.values())).contributions(X[0])[
+            "contribution"
+        ].sum() == pytest.approx(score)
+
+
+def test_a_point_with_a_missing_category():
+    frame = pd.DataFrame({"a": X[:, 0], "kind": ["up", None, "down"] * 40})
+    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    report = explain(make_pipeline(encode, SVC()).fit(frame, Y), frame, Y)
+    total = report.contributions(frame.iloc[1])["contribution"].sum()
+    assert total == pytest.approx(report.table["score"][1])
+
+
+def test_a_failure_says_what_else_could_explain_it():
+    assert "sample_weight" in str(explain(SVC().fit(X, Y, WEIGHTS + 1), X, Y))
+    K = rbf_kernel(X)
+    with pytest.raises(ValueError, match="scikit-learn misnumbers"):
+        explain(svm.SVC(kernel="precomputed").fit(K, Y, WEIGHTS), K, Y, sample_weight=WEIGHTS)

@@ -1,6 +1,7 @@
 """The classroom's numbers through `explain`, and a student's own answers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
@@ -102,6 +103,29 @@ def test_the_optimum_passes_as_a_students_answer(model):
         assert report.optimal
         assert (report.b, report.primal) == pytest.approx((fitted.b, fitted.primal))
         assert_allclose(report.table["alpha"], fitted.table["alpha"], atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("model", "w", "b", "objective"),
+    [
+        (SVC(kernel="linear"), (-0.2852, -1.0004), 2.9887, 5.9378),
+        (ZeroOneSVC(C=10), (-1.407683, -2.675905), 9.677072, 24.571021),
+        (ZeroOneSVC(C=0.1), (-0.285219, -1.000356), 2.988720, 1.041031),
+    ],
+)
+def test_rounded_answers_pass(model, w, b, objective):
+    report = explain(model, *BLOBS, w=w, b=b)
+    assert (report.optimal, report.primal) == (True, pytest.approx(objective, rel=1e-4))
+    assert ".rescaled()" not in str(report)
+
+
+def test_a_gap_that_C_magnifies_is_mentioned():
+    model = SVC(kernel="linear", C=1e6)
+    assert "C magnifies" in str(explain(model, EIGHT, EIGHT_LABELS, w=[0.9992, 0], b=-1.9984))
+
+
+def test_multipliers_in_a_series_go_by_their_labels():
+    assert explain(None, EIGHT, EIGHT_LABELS, alpha=pd.Series(ALPHA).sort_values()).optimal
 
 
 def test_a_plane_is_rescaled_to_put_its_nearest_row_at_one():

@@ -52,6 +52,10 @@ def presentable(display):
     drawn, frame = figure.get_tightbbox(), figure.bbox_inches.padded(0.02)
     assert frame.contains(*drawn.p0)
     assert frame.contains(*drawn.p1)
+    for panel in display.get("panels_", [display]):
+        if "training_" in panel and panel.ax_.name != "3d":
+            places = np.ma.compress_rows(panel.training_.get_offsets())
+            assert all(panel.ax_.viewLim.contains(*place) for place in places)
     return display
 
 
@@ -155,7 +159,8 @@ def test_a_chosen_pair_of_features_is_a_labelled_slice():
     model = make_pipeline(encode, SVC()).fit(frame, y)
     shown = presentable(plot.boundary(model, frame, y, features=["c", 0]))
     assert (shown.ax_.get_xlabel(), shown.ax_.get_ylabel()) == ("c", "a")
-    assert "A slice of 4 features" in shown.ax_.get_title("left")
+    assert "A slice of 4 features, with b = " in shown.ax_.get_title("left")
+    assert "kind = y" in shown.ax_.get_title("left")
     c, a = vertices(shown.boundary_).T
     on_it = pd.DataFrame({"a": a, "b": np.median(X[:, 1]), "c": c, "kind": "y"})
     assert_allclose(model.decision_function(on_it), 0, atol=0.01)
@@ -233,6 +238,9 @@ def test_panels_of_other_tasks_and_on_given_axes():
     presentable(plot.compare(SVC(), X, y, gamma=[0.1, 1]))
     presentable(plot.compare(SVR(), X, X[:, 0], epsilon=[0.1, 0.2, 0.3, 0.4, 0.5]))
     presentable(plot.compare(OneClassSVM(), X, nu=[0.2]))
+    shown = presentable(plot.compare(SVC(), *MOONS, C=[1, 1000], class_weight=[None, {0: 5}]))
+    assert shown.ax_[1, 1].get_title() == "C = 1000, class_weight = {0: 5}"
+    presentable(plot.compare(make_pipeline(SVR()), X[:, :1], 99 * X[:, 0], svr__C=[0.1, 100]))
     axes = Figure().subplots(2)
     assert list(plot.compare(SVC(), X, y, C=[1, 2], ax=axes).ax_) == list(axes)
 
@@ -355,6 +363,7 @@ def test_mistakes_are_named_and_leave_no_figure():
         ("probability=True", lambda: plot.calibration(model, X, y)),
         ("positive", lambda: plot.similarity(0)),
         ("Expected a search", lambda: plot.validation_map(model)),
+        ("the fit had 80", lambda: plot.gap(model, *NEW_MOONS)),
         ("own solver", lambda: plot.gap(svm.SVC().fit(X, y), X, y)),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import lsq_linear
 
 from widemargin.estimators import validation
@@ -39,11 +40,14 @@ def problem_for(model: Unwrapped, X: Any, y: Any, sample_weight: Any) -> Problem
 
 
 def check_multipliers(problem: Problem, alpha: Any, b: Any, tol: float) -> Check:
+    names = problem.data.names
+    if isinstance(alpha, pd.Series) and names.is_unique and set(alpha.index) == set(names):
+        alpha = alpha.loc[names]
     y_alpha = problem.targets * _numbers("alpha", alpha, len(problem.rows), "row of X") + 0.0
     w = y_alpha @ problem.points if problem.data.gram.is_linear else None
     answer = Answer(y_alpha, 0.0 if b is None else _intercept(b), w)
     if b is None:
-        answer = answer._replace(b=_best_intercept(_unbounded_for_zero_one(problem), answer))
+        answer = answer._replace(b=_best_intercept(problem, answer))
     check = _check(problem, answer, tol)
     if (check.alpha < 0).any() and (y_alpha >= 0).all():
         check.notes.append(
@@ -79,27 +83,20 @@ def check_plane(problem: Problem, w: Any, b: Any, tol: float) -> Check:
 
 
 def _check(problem: Problem, answer: Answer, tol: float) -> Check:
-    counts = problem.data.model.kind == "ZeroOneSVC"
-    return (ZeroOneCheck if counts else Check)(problem, answer, tol)
-
-
-def _unbounded_for_zero_one(problem: Problem) -> Problem:
-    if problem.data.model.kind != "ZeroOneSVC":
-        return problem
-    return problem._replace(prices=np.where(problem.prices > 0, np.inf, 0.0))
+    if problem.data.model.kind == "ZeroOneSVC":  # rounded figures must not cost a row
+        return ZeroOneCheck(problem, answer, tol, grace=tol)
+    return Check(problem, answer, tol)
 
 
 def _best_intercept(problem: Problem, answer: Answer) -> float:
     """The mean of what the free support vectors imply or, with none, the middle of its interval."""
-    check = Check(problem, answer, 0.0)
+    check = _check(problem, answer, np.inf)  # which gives up no row, as b is yet to be found
     implied = problem.targets - check.scores
     if check.free.any():
         return float(implied[check.free].mean())
     is_floor = (problem.targets > 0) != check.bounded
-    ends = implied[check.used & is_floor], -implied[check.used & ~is_floor]
-    return float(
-        np.mean([sign * end.max() for sign, end in zip((1, -1), ends, strict=True) if len(end)])
-    )
+    floors, ceilings = implied[check.used & is_floor], implied[check.used & ~is_floor]
+    return float(np.mean([*np.sort(floors)[-1:], *np.sort(ceilings)[:1]]))
 
 
 def _intercept(b: Any) -> float:

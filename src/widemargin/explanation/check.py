@@ -9,6 +9,7 @@ import numpy as np
 from widemargin.explanation.problem import CLASSES, FRONTIER, MISCLASSIFIED, TUBE, Answer, Problem
 from widemargin.kernels.definitions import Kernel
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices, Mask
+from widemargin.solvers.certificate import ALLOWANCE
 
 AT_BOUND = 1 - 1e-11  # of C: the nu forms' bounds have been through a division
 
@@ -78,13 +79,17 @@ class Check:
     def is_hard(self) -> bool:
         return bool(np.isinf(self.bounds).any())
 
+    @property
+    def has_bounds(self) -> bool:
+        return bool(np.isfinite(self.bounds).all())
+
     @cached_property
     def bounded(self) -> Mask:
-        return (self.alpha > 0) & (self.alpha >= AT_BOUND * self.bounds)
+        return (self.bounds > 0) & (self.alpha >= AT_BOUND * self.bounds)
 
     @cached_property
     def free(self) -> Mask:
-        return (self.alpha > 0) & ~self.bounded
+        return (self.alpha > 0) & (self.alpha < AT_BOUND * self.bounds)
 
     @property
     def pinned(self) -> Mask:
@@ -99,11 +104,17 @@ class Check:
     @cached_property
     def _sums(self) -> tuple[Floats, float]:
         """The scores less b, and their rounding."""
-        (y_alpha, _, w), (data, _, rows, *_) = self.answer, self.problem
+        (y_alpha, _, w), problem = self.answer, self.problem
         if w is None:
-            return data.gram.sums(rows, rows[self.support], y_alpha[self.support])
-        points = self.problem.points
-        return points @ w, RESOLUTION * float((abs(points) @ np.abs(w)).max())
+            rows = problem.rows
+            return problem.data.gram.sums(rows, rows[self.support], y_alpha[self.support])
+        # Around the origin, a frontier's w is only what is left when its terms cancel.
+        sizes = self._pull_sizes if self.task is FRONTIER else np.abs(w)
+        return problem.points @ w, RESOLUTION * float((abs(problem.points) @ sizes).max())
+
+    @cached_property
+    def _pull_sizes(self) -> Floats:
+        return np.asarray(np.abs(self.answer.y_alpha) @ abs(self.problem.points))
 
     @cached_property
     def scores(self) -> Floats:
@@ -111,17 +122,26 @@ class Check:
 
     @cached_property
     def rounding(self) -> float:
-        """What float64 can resolve of a shortfall."""
+        """What float64 can resolve of a shortfall. A frontier is set farther out, on purpose."""
         largest = np.abs(self.problem.targets[self.used]).max() + abs(self.answer.b)
-        return float(4 * (self._sums[1] + RESOLUTION * largest))
+        allowance = ALLOWANCE**3 if self.task is FRONTIER else ALLOWANCE
+        return float(allowance * (self._sums[1] + RESOLUTION * largest))
 
     @cached_property
-    def tolerance(self) -> float:
-        """For a shortfall. As in the certificate, it is a share of scores that are below 1."""
-        unit = abs(self.answer.b) if self.task is FRONTIER else 1.0
+    def _scale(self) -> float:
+        """Of the scores."""
         if self.task is TUBE:
-            unit = float(np.ptp(self.problem.targets[self.used])) or 1.0
-        return max(self.tol * min(unit, 1.0), self.rounding)
+            return float(np.ptp(self.problem.targets[self.used])) or 1.0
+        return abs(self.answer.b) if self.task is FRONTIER else 1.0
+
+    @property
+    def asked(self) -> float:
+        """Of a shortfall. As in the certificate, `tol` is a share of scores that are below 1."""
+        return self.tol * min(self._scale, 1.0)
+
+    @property
+    def tolerance(self) -> float:
+        return max(self.asked, self.rounding)
 
     @cached_property
     def sides(self) -> Floats:
@@ -151,7 +171,7 @@ class Check:
 
     @cached_property
     def slacks(self) -> Floats:
-        return np.where(self.overshoots > self.rounding, self.overshoots, 0.0)
+        return np.where(self.overshoots > min(self.rounding, self.asked), self.overshoots, 0.0)
 
     @cached_property
     def roles(self) -> Indices:
@@ -225,7 +245,18 @@ class Check:
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        return [*self.feasibility, *self._stationarity(), *self._slackness()]
+        conditions = [*self.feasibility, *self._stationarity(), *self._slackness()]
+        resolution = Condition("float64 resolves the scores", self.rounding, self._scale)
+        return [*conditions, resolution] if self.is_swamped else conditions
+
+    @property
+    def is_swamped(self) -> bool:
+        """By rounding, so that any answer would pass. A frontier's scores can truly be zero."""
+        return self.task is not FRONTIER and self.rounding > self._scale
+
+    @property
+    def holds(self) -> bool:
+        return all(condition.holds for condition in self.conditions)
 
     @property
     def feasibility(self) -> list[Condition]:
@@ -248,10 +279,9 @@ class Check:
 
     def _stationarity(self) -> list[Condition]:
         """With any other kernel, w is that sum by definition."""
-        y_alpha, _, w = self.answer
-        if w is None:
+        if (w := self.answer.w) is None:
             return []
-        rounding = 4 * RESOLUTION * (np.abs(y_alpha) @ abs(self.problem.points)).max()
+        rounding = ALLOWANCE * RESOLUTION * self._pull_sizes.max()
         tolerance = max(self.tol * np.abs(w).max(), rounding)
         return [
             Condition(f"w = sum({self.task.y_alpha} x)", np.abs(w - self.pull).max(), tolerance)

@@ -73,14 +73,16 @@ def explain(
         return Explanation(by_hand.check_multipliers(problem, alpha, b, tol), "Your multipliers")
     if w is not None:
         problem = by_hand.problem_for(found, X, y, sample_weight)
-        check = partial(by_hand.check_plane, problem, tol=tol)
-        return PlaneExplanation(check(w, b), "Your w and b", check)
+        check_plane = partial(by_hand.check_plane, problem, tol=tol)
+        return PlaneExplanation(check_plane(w, b), "Your w and b", check_plane)
     if b is not None:
         raise ValueError("b needs its w, or multipliers as alpha.")
     fit, source = fit_of(found, X, y, sample_weight, tol), type(found.svm).__name__
     if len(fit.parts) > 1 and fit.has_margins:
         return Explanations(fit, source)
-    return Explanation(fit.check(0), source)
+    check = fit.check(0)
+    check.notes += [] if check.holds else [fit.advice]
+    return Explanation(check, source)
 
 
 def fit_of(model: Unwrapped, X: Any, y: Any, sample_weight: Any, tol: float | None = None) -> Fit:

@@ -1,5 +1,6 @@
 """A fitted SVM as one or more parts: a problem for each pair of classes, or each class."""
 
+import copy
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
@@ -18,8 +19,13 @@ from widemargin.runtime.arrays import Floats, Indices
 class Fit(ABC):
     parts: Indices  # [part] -> its classes, in the order of `intercept_`
     has_margins = True
+    advice = (
+        "This assumes that X, y and sample_weight are exactly those of the fit. "
+        "For a looser check, pass a larger tol."
+    )
 
     def __init__(self, model: Unwrapped, X: Any, sample_weight: Any, tol: float) -> None:
+        model = model._replace(svm=copy.copy(model.svm))  # a report outlasts a refit
         self.svm, self.tol = model.svm, tol
         self.data = Data(model, X, model.transform(X), sample_weight)
         self.classes: list[Any] = getattr(self.svm, "classes_", np.empty(0)).tolist()

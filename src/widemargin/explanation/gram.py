@@ -66,6 +66,8 @@ class Gram:
         self._owner._validate_params()
         self._reader = reader_for(self._owner.kernel, X)
         self.checked, self.count = self._reader.checked(self._owner, X)
+        if self._reader.is_matrix:
+            self.checked = self.checked.copy()  # the caller may change X before a report is read
         stays_dense = isinstance(self.checked, np.ndarray) and isinstance(self._owner.kernel, str)
         self.data = self.checked if stays_dense else self._reader.data(self.checked)
         weights = np.ones(self.count) if weights is None else weights

@@ -21,6 +21,7 @@ from widemargin.runtime.arrays import Floats, Indices
 # Distances between the support vectors and their rows of X, as shares of their spread.
 SAME, SIMILAR = 1e-5, 0.3
 TRAINING_ROWS = "X, y and sample_weight must be those that the model was fitted to, in that order."
+UNREPEATABLE = "a transformer gave others in fit, as randomized PCA and TargetEncoder do"
 
 
 class KernelFit(Fit):
@@ -90,9 +91,14 @@ class KernelFit(Fit):
         """Their positions in X, once it is plain that X is what they came from."""
         data, vectors = self.data, self.svm.support_vectors_
         support: Indices = self.svm.support_.astype(np.intp)
-        if 0 in vectors.shape:  # as with a supplied kernel
-            return support
         rows, used = data.gram.checked, data.weights.nonzero()[0]
+        if 0 in vectors.shape:  # as with a supplied kernel
+            if not isinstance(self.svm, Estimator) and (used[support] != support).any():
+                raise ValueError(
+                    "With a supplied kernel and rows of no weight, scikit-learn misnumbers its "
+                    "support vectors, and its predictions are wrong. Leave those rows out."
+                )
+            return support
         if rows.shape[1] != vectors.shape[1]:
             raise ValueError(
                 f"X has {rows.shape[1]} features, and the fit had {vectors.shape[1]}. "
@@ -103,15 +109,18 @@ class KernelFit(Fit):
         mismatches = [_mismatch(rows[each], vectors) for each in candidates]
         mismatch, support = min(mismatches), candidates[int(np.argmin(mismatches))]
         if mismatch > (SIMILAR if data.model.steps else SAME):
-            raise ValueError(f"The model's support vectors are not rows of X. {TRAINING_ROWS}")
+            cause = f" If they are, {UNREPEATABLE}, by too much to check." * bool(data.model.steps)
+            raise ValueError(
+                f"The model's support vectors are not rows of X. {TRAINING_ROWS}{cause}"
+            )
         if mismatch > SAME:
             seen = dense(rows).copy()
             seen[support] = dense(vectors)
             self.data = Data(data.model, data.given, seen, sample_weight)
             self._notes.append(
-                f"The transformers give rows that differ by {mismatch:.2%} from those that they "
-                "gave in fit, as randomized PCA and TargetEncoder do. The support vectors are the "
-                "model's own; the other rows' figures are approximate, and may fail for that alone."
+                f"The rows differ by {mismatch:.2%} from those of the fit. Either X has changed, "
+                f"or {UNREPEATABLE}. The support vectors are the model's own; the other rows' "
+                "figures are approximate, and may fail for that alone."
             )
         return support
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # The most rows for which to print the kernel matrix, and the whole table. Past that, a few.
 MATRIX_ROWS, TABLE_ROWS, FEW_ROWS = 12, 40, 10
+WIDE_GAP = 0.02  # of the primal
 FEATURES = 3  # the most that fit beside the table
 
 
@@ -28,16 +29,20 @@ def page_for(report: "Explanation", check: Check, source: str) -> Page:
     return page + _matrices(report, check) if count <= MATRIX_ROWS else page
 
 
-def rescaling(report: "Explanation", factor: float) -> Section:
+def rescaling(report: "Explanation", check: Check, factor: float) -> Section:
     nearest = report.table["distance"].min()
     if factor == np.inf or report.w is None:
         return Section("Rescaling", ["A row lies on the boundary, so nothing puts it at |f| = 1."])
     lines = [f"The nearest row has |f| = {number(1 / factor)}, at a distance of {number(nearest)}."]
-    if abs(factor - 1) > 1e-9:
+    if abs(factor - 1) > check.tol:
         lines.append(
             f"Multiplying by {number(factor)} puts it at 1, and moves no boundary: "
-            f"w = {vector(factor * report.w)}, b = {number(factor * report.b)}. "
+            f"w = {vector(factor * report.w)}, b = {number(factor * report.b)}."
+        )
+        lines.append(
             "For that report, call .rescaled()."
+            if np.isinf(check.problem.prices).any()
+            else "That is the hard margin's scale. With a finite C it may be a worse answer."
         )
     return Section("Rescaling", lines)
 
@@ -51,8 +56,10 @@ def _opening(report: "Explanation", check: Check, source: str) -> Section:
         if not line.holds
     ]
     lines = [f"{fails}: {'; '.join(failures)}." if failures else holds]
+    if check.is_swamped:
+        lines = ["Cannot be checked: rounding is as large as the scores' own scale."]
     free, bounded = np.count_nonzero(check.free), np.count_nonzero(check.bounded)
-    kinds = f" ({free:,} free, {bounded:,} at C)" if np.isfinite(check.bounds).all() else ""
+    kinds = f" ({free:,} free, {bounded:,} at C)" if check.has_bounds else ""
     lines.append(f"Rows: {len(check.alpha):,}. Support vectors: {len(check.support):,}{kinds}.")
     if problem.classes:
         negative, positive = (
@@ -92,8 +99,16 @@ def _notes(check: Check) -> list[str]:
     data, notes = check.problem.data, list(check.notes)
     if data.model.steps:
         notes.append("x, w and the distances are after the model's transformers.")
-    if check.rounding > check.tol and check.task is CLASSES:
+    if check.task is FRONTIER and np.abs(check.scores).max() <= check.rounding:
+        notes.append("Every score is zero, to within rounding, so there is no frontier.")
+    elif check.rounding > check.asked:
         notes.append(f"Float64 resolves these scores only to {check.rounding:.2g}. Scale the data.")
+    primal, dual = check.primal().value, check.dual().value
+    if check.holds and primal - dual > max(WIDE_GAP * abs(primal), check.tolerance):
+        notes.append(
+            f"They hold to within {check.tolerance:.2g}, but C magnifies what is left: the primal "
+            f"may be up to {number(primal - dual, digits=3)} above the optimum."
+        )
     return notes
 
 
@@ -124,8 +139,15 @@ def _row_names(table: Any) -> list[Any]:
 
 
 def _summary(report: "Explanation", check: Check) -> Page:
-    sums: dict[str, Any] = {"rows": None, "free": check.free, "at C": check.bounded}
-    sums |= {"sum(alpha)": check.alpha, "sum(slack)": check.slacks}
+    kinds = (
+        {"free": check.free, "at C": check.bounded} if check.has_bounds else {"support": check.free}
+    )
+    sums: dict[str, Any] = {
+        "rows": None,
+        **kinds,
+        "sum(alpha)": check.alpha,
+        "sum(slack)": check.slacks,
+    }
     columns = {
         key: np.bincount(check.roles, each, len(check.task.roles)) for key, each in sums.items()
     }
@@ -133,19 +155,17 @@ def _summary(report: "Explanation", check: Check) -> Page:
     worst = np.lexsort((-check.alpha, -check.slacks))[:FEW_ROWS]
     heading = f"The {FEW_ROWS} rows with the most slack, then alpha; .table has them all"
     return [
-        Section("Roles", [], formatted(roles.astype({"free": int, "at C": int}))),
+        Section("Roles", [], formatted(roles.astype(dict.fromkeys(kinds, int)))),
         _rows(report, check, worst, heading),
     ]
 
 
 def _model(report: "Explanation", check: Check) -> Section:
-    lines = [] if report.w is None else [f"w = {vector(report.w)}"]
-    if report.w is not None and not np.allclose(
-        check.pull, report.w, 0, 1e-5 * np.abs(report.w).max()
-    ):
-        lines.append(f"sum({check.task.y_alpha} x) = {vector(check.pull)}")
-    elif report.w is not None:
-        lines[0] = f"w = sum({check.task.y_alpha} x) = {vector(report.w)}"
+    lines, pull = [], f"sum({check.task.y_alpha} x)"
+    if report.w is not None:
+        given, summed = vector(report.w), vector(check.pull)
+        agree = np.allclose(check.pull, report.w, 0, 1e-5 * np.abs(report.w).max())
+        lines = [f"w = {pull} = {given}"] if agree else [f"w = {given}", f"{pull} = {summed}"]
     space = "" if report.w is not None else ", in feature space"
     width = {
         CLASSES: f"margin width = 2 / |w| = {number(report.margin_width)}{space}",

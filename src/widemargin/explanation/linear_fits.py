@@ -38,6 +38,7 @@ class LinearFit(Fit):
         self._normals = np.atleast_2d(dense(svm.coef_))
         self._intercepts = np.broadcast_to(svm.intercept_, len(self._normals))
         self.parts = np.arange(len(self._normals))[:, None] + (len(self.classes) == 2)
+        self._multipliers: dict[int, Floats] = {}
         self._objective = linear.Objective(
             squared=svm.loss.startswith("squared"),
             l1=getattr(svm, "penalty", "l2") == "l1",
@@ -57,8 +58,9 @@ class LinearFit(Fit):
                 "multiplier or margin for a row alone. Use multi_class='ovr' to explain a fit."
             )
         problem = self._problem(int(self.parts[part, 0]))
-        y_alpha = _best_multipliers(problem, self._objective, self.tol)
-        answer = Answer(y_alpha, float(self._intercepts[part]), self._normals[part])
+        if part not in self._multipliers:
+            self._multipliers[part] = _best_multipliers(problem, self._objective, self.tol)
+        answer = Answer(self._multipliers[part], float(self._intercepts[part]), self._normals[part])
         return LinearCheck(problem, answer, self.tol, self._objective)
 
     def _problem(self, label: int) -> Problem:

@@ -88,7 +88,7 @@ class Explanations(Printable, Mapping[Any, Explanation]):
                 "margin_width": check.margin_width,
                 "primal": check.primal().value,
                 "dual": check.dual().value,
-                "optimal": all(condition.holds for condition in check.conditions),
+                "optimal": check.holds,
             }
             for check in islice(self._checks(), count)
         ]
@@ -105,6 +105,7 @@ class Explanations(Printable, Mapping[Any, Explanation]):
             f"{verdict} {among or 'the '}{len(self):,} {parts}.",
             f"For one, print report[{example}].",
         ]
+        lines += [self._fit.advice] * bool(failed)
         heading = "The parts"
         if len(summary) > PRINTED:
             heading = f"The {PRINTED} parts that fail or misclassify most; .summary has them all"

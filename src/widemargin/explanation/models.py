@@ -1,5 +1,7 @@
 """Finding the SVM inside a pipeline or a search, whether it is ours or scikit-learn's."""
 
+import copy
+import reprlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -34,11 +36,13 @@ def unwrapped(model: Any) -> Unwrapped:
         if isinstance(model, FrozenEstimator):
             model = model.estimator
         elif isinstance(model, Pipeline):
-            steps += [step.transform for _, step in model.steps[:-1] if hasattr(step, "transform")]
+            # Copies, so that a report outlasts a refit.
+            earlier = (copy.copy(step) for _, step in model.steps[:-1])
+            steps += [step.transform for step in earlier if hasattr(step, "transform")]
             model = model[-1]
         elif isinstance(model, Tuned) or hasattr(model, "refit"):
             check_is_fitted(model, "best_estimator_")
-            steps += [model._queries] if isinstance(model, Tuned) else []
+            steps += [copy.copy(model)._queries] if isinstance(model, Tuned) else []
             model = model.best_estimator_
         else:
             break
@@ -57,19 +61,18 @@ def feature_names(X: Any, count: int) -> list[str]:
 
 def one_row(point: Any, X: Any) -> Any:
     """A single point as a table of one row, of the same form as X."""
-    if isinstance(point, pd.Series):
-        point = point.to_frame().T.infer_objects()
-    elif isinstance(point, dict) and hasattr(X, "columns"):
-        point = pd.DataFrame([point])
-    if hasattr(point, "columns"):
-        return point if hasattr(X, "columns") else np.asarray(point)
     if sparse.issparse(point):
         return point.reshape(1, -1) if point.ndim == 1 else point
+    if hasattr(point, "columns"):
+        return point if hasattr(X, "columns") else np.asarray(point)
     if hasattr(X, "columns"):
-        values = np.array(point, object, ndmin=2)
+        is_named = isinstance(point, dict | pd.Series) and set(X.columns) <= set(point.keys())
+        values = np.array([point[c] for c in X.columns] if is_named else point, object, ndmin=2)
         if values.shape[1] != len(X.columns):
-            raise ValueError(f"The point has {values.shape[1]} values, and X {len(X.columns)}.")
-        return pd.DataFrame(values, columns=X.columns).infer_objects()
+            raise ValueError(f"The point must have X's columns: {reprlib.repr(list(X.columns))}.")
+        row = pd.DataFrame(values, columns=X.columns)
+        # By X's types and not the values': a missing word would pass for a number.
+        return row.astype({c: float for c in X.columns if np.asarray(X[c][:0]).dtype.kind in "iuf"})
     if sparse.issparse(X) or np.ndim(next(iter(X))):
         return np.array(point, ndmin=2)
     return point if isinstance(point, list) and len(point) == 1 else [point]  # such as a text

@@ -12,10 +12,9 @@ from widemargin.runtime.arrays import Indices
 
 def stopped_at(svm: Any, steps: int, X: Any, y: Any, sample_weight: Any = None) -> Any:
     """A copy of the SVM, fitted with at most so many steps."""
-    changes = {"max_iter": int(steps), "warm_start": False, "verbose": False}
-    copy = clone(svm).set_params(
-        **changes, **{"probability": False} if hasattr(svm, "probability") else {}
-    )
+    copy = clone(svm).set_params(max_iter=int(steps), warm_start=False, verbose=False)
+    if hasattr(copy, "probability"):
+        copy.probability = False
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return copy.fit(X, y, sample_weight)

@@ -106,7 +106,7 @@ class Explanation(Printable):
 
     @property
     def optimal(self) -> bool:
-        return all(condition.holds for condition in self._check.conditions)
+        return self._check.holds
 
     @property
     def kernel_matrix(self) -> pd.DataFrame:
@@ -181,4 +181,4 @@ class PlaneExplanation(Explanation):
 
     def _page(self) -> Page:
         opening, *rest = super()._page()
-        return [opening, layout.rescaling(self, self.rescaling), *rest]
+        return [opening, layout.rescaling(self, self._check, self.rescaling), *rest]

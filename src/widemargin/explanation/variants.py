@@ -21,16 +21,21 @@ class ZeroOneCheck(Check):
     )
     is_hard = True
 
+    def __init__(self, problem: Problem, answer: Answer, tol: float, grace: float = SLACK) -> None:
+        """A row is kept if its shortfall is within `grace`."""
+        super().__init__(problem, answer, tol)
+        self._grace = grace
+
     @cached_property
     def given_up(self) -> Mask:
-        return self.used & (self.shortfalls > SLACK)
+        return self.used & (self.shortfalls > self._grace)
 
     @cached_property
     def bounds(self) -> Floats:
         return np.where(self.used & ~self.given_up, np.inf, 0.0)
 
     def loss(self, slacks: Floats) -> Floats:
-        return (slacks > SLACK).astype(np.float64)
+        return (slacks > self._grace).astype(np.float64)
 
     def primal(self) -> Objective:
         return self._with_prices(Objective(["|w|^2 / 2"], [self.squared_norm / 2]))

@@ -87,6 +87,7 @@ def draw(
         return Points(places, colouring.labels(answers))
 
     training = points(subject.data.given, subject.y)
+    training.labels[subject.data.weights == 0] = -1
     held_out = None if validation is None else points(*subject.held_out(validation))
     shown, is_given = [each for each in (training, held_out) if each], limits is not None
     limits = _checked(limits) if is_given else _limits(shown, is_line or view.is_along_w)
@@ -97,7 +98,7 @@ def draw(
     ax = style.axes(ax, (7.6, height))
     if is_line:
         artists, entries = surfaces.draw_line(ax, subject, view, limits)
-        ax.set(xlim=limits[0], ylim=limits[1] if is_given else None, xlabel=view.labels[0])
+        ax.set(xlim=limits[0], xlabel=view.labels[0], **{"ylim": limits[1]} if is_given else {})
     else:
         artists, entries = surfaces.draw_plane(ax, subject, view, limits, colouring)
         ax.set(xlim=limits[0], ylim=limits[1], xlabel=view.labels[0], ylabel=view.labels[1])

@@ -40,6 +40,7 @@ def losses(
         raise ValueError("losses needs a classifier. plot.boundary draws a tube or a frontier.")
     scores = subject.check.signed_scores[subject.check.used] if subject else np.empty(0)
     low, high = scores.min(initial=-1) - 0.4, scores.max(initial=2) + 0.4
+    high = min(high, max(5.0, -low))  # farther out, rows pay nothing and would squeeze the rest
     t, ax = np.union1d(np.linspace(low, high, 200), [1]), style.axes(ax)
     ax.axvspan(0, 1, color="0.94", zorder=0)
     ax.axvline(0, **style.BOUNDARY | {"linewidth": 1.0})
@@ -75,7 +76,9 @@ def losses(
                 check.signed_scores[shown], check.loss(check.slacks[shown]), 56, zorder=3, **look
             )
             entries.append((rows[name], f"{name}: {len(theirs):,} row{'s' * (len(theirs) != 1)}"))
-    style.chart(ax, "signed score, t = y f(x)", "loss")
+    beyond = np.count_nonzero(scores > high)
+    aside = f"  ({beyond:,} more to the right)" if beyond else ""
+    style.chart(ax, f"signed score, t = y f(x){aside}", "loss")
     ax.set_xlim(low, high)
     legend = style.legend(ax, entries, loc="upper right", frameon=True, edgecolor="none")
     return style.display(ax, hinge_=hinge, zero_one_=zero_one, rows_=rows, legend_=legend)
@@ -92,9 +95,11 @@ def similarity(gamma: Any = (0.5, 2), X: Any = None, *, ax: Any = None) -> Displ
     Display
         With ``curves_``, ``distances_`` and ``legend_``.
     """
-    gammas = np.array(gamma, np.float64, ndmin=1)
-    if not (len(gammas) and ((gammas > 0) & (gammas < np.inf)).all()):
-        raise ValueError(f"gamma must be positive numbers; got {gamma!r}.")
+    gammas = np.array(gamma, ndmin=1)
+    if not (
+        gammas.size and gammas.dtype.kind in "iuf" and ((gammas > 0) & (gammas < np.inf)).all()
+    ):
+        raise ValueError(f"gamma must be positive numbers, such as model.gamma_; got {gamma!r}.")
     reach, bars, entries = 2.2 / np.sqrt(gammas.min()), None, []
     if X is not None:
         some = resample(

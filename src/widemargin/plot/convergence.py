@@ -1,17 +1,21 @@
 """The duality gap as the solver ran."""
 
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.common import Estimator
+from widemargin.explanation.explain import fit_of
 from widemargin.explanation.models import LINEAR_KINDS, unwrapped
+from widemargin.explanation.problem import Data
 from widemargin.explanation.progress import checkpoints, stopped_at
 from widemargin.plot import style
 from widemargin.plot.style import Display
+from widemargin.runtime.arrays import EPSILON
 
 FEW_ROWS, POINTS_FOR_FEW, POINTS_FOR_MANY = 2000, 80, 16  # each point takes a fit
 
@@ -38,50 +42,41 @@ def gap(model: Any, X: Any, y: Any = None, *, sample_weight: Any = None, ax: Any
     svm, is_linear = found.svm, found.kind in LINEAR_KINDS
     if not isinstance(svm, Estimator) or found.kind == "ZeroOneSVC":
         raise TypeError("gap replays widemargin's own solver, for any estimator but ZeroOneSVC.")
-    check_is_fitted(svm)
-    data, last = (found.transform(X), y, sample_weight), int(np.max(svm.n_iter_))
-    if (
-        svm.fit_status_ == 0
-        and not svm.warm_start
-        and np.max(stopped_at(svm, last + 1, *data).n_iter_) > last
-    ):
-        raise ValueError(
-            "These steps are not the model's. Either X and y are not those of its fit, or its "
-            "linear kernel was solved for w directly; then draw LinearSVC or LinearSVR instead."
-        )
-    steps = checkpoints(
-        last, POINTS_FOR_FEW if np.shape(data[0])[0] <= FEW_ROWS else POINTS_FOR_MANY
-    )
-    names = ["primal", "dual", "duality_gap", "kkt_violation"]
-    certificates = (stopped_at(svm, step, *data).certificate_ for step in steps)
-    trace = pd.DataFrame(
-        [[getattr(each, name) for name in names] for each in certificates],
-        pd.Index(steps, name="step"),
-        names,
-    )
+    trace = _trace(svm, fit_of(found, X, y, sample_weight).data, y, sample_weight)
+    last, final = trace.index[-1], svm.certificate_
+    # The axis is logarithmic, and below this a gap is only rounding.
+    drawn = trace.clip(lower=EPSILON * abs(final.dual) or 1e-300).where(trace < np.inf)
 
-    ax, positive = style.axes(ax), trace.where((trace > 0) & (trace < np.inf))
-    (gaps,) = ax.plot(positive["duality_gap"], ".-", color=style.BLUE, linewidth=2)
-    entries, violations = [(gaps, "duality gap: primal − dual")], None
+    ax, gaps, violations, end = style.axes(ax, (7.6, 4.0)), drawn["duality_gap"], None, None
+    (curve,) = ax.plot(gaps, ".-", color=style.BLUE, linewidth=2)
+    entries = [(curve, "duality gap" + "\n(infinite where absent)" * bool(gaps.isna().any()))]
     if not is_linear:  # theirs is the relative gap
-        (violations,) = ax.plot(positive["kkt_violation"], color=style.ORANGE, linestyle="dashdot")
-        entries += [
-            (violations, "KKT violation"),
-            (ax.axhline(svm.tol, **style.MARGIN), f"tol = {svm.tol:g}"),
-        ]
+        (violations,) = ax.plot(drawn["kkt_violation"], color=style.ORANGE, linestyle="dashdot")
+        goal = ax.axhline(svm.tol, **style.MARGIN)
+        entries += [(violations, "KKT violation"), (goal, f"tol = {svm.tol:g}")]
     ax.set_yscale("log")
-    final, end = svm.certificate_.duality_gap, None
-    if final < trace["duality_gap"].iloc[-1] / 2:
-        bottom = ax.get_ylim()[0] / 3
-        heights = [positive["duality_gap"].iloc[-1], max(final, bottom)]
-        (end,) = ax.plot(
-            [last, last], heights, color=style.GREEN, marker="v", markevery=[1], clip_on=False
-        )
-        ax.set_ylim(bottom=bottom)
+    if final.kkt_violation < trace["kkt_violation"].iloc[-1] / 10:
+        bottom, top = ax.get_ylim()
+        heights = [np.nan_to_num(gaps.iloc[-1], nan=top), max(final.duality_gap, bottom / 3)]
+        look = {"color": style.GREEN, "marker": "v", "markevery": [1], "clip_on": False}
+        (end,) = ax.plot([last, last], heights, **look)
+        ax.set_ylim(bottom=bottom / 3)
         entries.append((end, "exact finish"))
     style.chart(ax, "steps" if is_linear else "SMO steps", "distance from the optimum")
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
-    legend = style.legend(ax, entries, loc="upper right")
-    return style.display(
-        ax, trace_=trace, gap_=gaps, violation_=violations, end_=end, legend_=legend
-    )
+    artists = {"gap_": curve, "violation_": violations, "end_": end}
+    return style.display(ax, trace_=trace, **artists, legend_=style.side_legend(ax, entries))
+
+
+def _trace(svm: Any, data: Data, y: Any, sample_weight: Any) -> pd.DataFrame:
+    fit = partial(stopped_at, svm, X=data.seen, y=y, sample_weight=sample_weight)
+    last = int(np.max(svm.n_iter_))
+    if svm.fit_status_ == 0 and not svm.warm_start and np.max(fit(last + 1).n_iter_) > last:
+        raise ValueError(
+            "These steps are not the model's. Either the data is not that of its fit, or its "
+            "linear kernel was solved for w directly; then draw LinearSVC or LinearSVR instead."
+        )
+    steps = checkpoints(last, POINTS_FOR_FEW if data.gram.count <= FEW_ROWS else POINTS_FOR_MANY)
+    names = ["primal", "dual", "duality_gap", "kkt_violation"]
+    figures = [attrgetter(*names)(fit(step).certificate_) for step in steps]
+    return pd.DataFrame(figures, pd.Index(steps, name="step"), names)

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from widemargin.explanation.gram import dense
+from widemargin.explanation.models import feature_names
 from widemargin.explanation.problem import CLASSES
 from widemargin.plot import style
 from widemargin.plot.rows import Colouring, Points, draw_rows
@@ -89,7 +90,9 @@ def lift(
     points = Points(places, colouring.labels(subject.fit.answers))
     dots, entries = draw_rows(ax, subject, colouring, points)
     if labels is None:
-        labels = ["x1", "x2", "φ(x)"] if is_height else [f"φ{k}(x)" for k in (1, 2, 3)]
+        own = [*map(style.plain, feature_names(subject.data.seen, gram.checked.shape[1])), "φ(x)"]
+        is_mapped = gram.data is not gram.checked or subject.model.steps
+        labels = [f"φ{k}(x)" for k in (1, 2, 3)] if is_mapped and not is_height else own[:3]
     for name, label, limits in zip("xyz", labels, box.T, strict=True):
         ax.set(**{f"{name}label": label, f"{name}lim": limits})
         getattr(ax, f"{name}axis").set_pane_color("0.97")

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -17,7 +16,7 @@ from widemargin.plot.boundaries import draw, view_of
 from widemargin.plot.style import Display, Entry
 from widemargin.plot.subject import Subject
 
-MOST_PANELS, WIDTH = 36, 3.2  # and the inches of each
+MOST_PANELS, WIDTH = 36, 3.4  # and the inches of each
 
 
 def compare(
@@ -41,7 +40,8 @@ def compare(
     ax : array of Axes, optional
         One for each panel.
     **settings
-        Lists of values for one or two of the SVM's parameters, such as ``C=[0.1, 1, 10]``. Of two,
+        Lists of values for one or two of the SVM's or the pipeline's parameters,
+        such as ``C=[0.1, 1, 10]``. Of two,
         the first varies down the page.
 
     Returns
@@ -60,7 +60,7 @@ def compare(
     panels, entries = [], []
     for subject, own_view, choice, each in zip(subjects, views, choices, grid.flat, strict=False):
         panel, keys = draw(subject, own_view, validation, each, scale=0.6)
-        setting = ", ".join(f"{name} = {_shown(value)}" for name, value in choice.items())
+        setting = ", ".join(f"{name} = {style.shown(value)}" for name, value in choice.items())
         each.set_title(setting, weight="bold", fontsize="medium", pad=30)
         each.annotate(
             _figures(subject, validation),
@@ -80,6 +80,8 @@ def compare(
         legend = style.legend(
             figure, keys, loc="outside lower center", ncols=min(4, 2 * shape[1] - 1)
         )
+        for _ in range(2):  # around panels of a fixed shape, the layout settles only by turns
+            figure.get_layout_engine().execute(figure)
     else:
         legend = style.side_legend(grid.flat[-1], keys)
         grid.flat[0].set_xlabel(f"{view.labels[0]}\n{view.caption}".strip())
@@ -102,7 +104,8 @@ def _choices(settings: dict[str, Any]) -> tuple[list[dict[str, Any]], tuple[int,
 
 def _fitted(model: Any, choice: dict[str, Any], X: Any, y: Any) -> Any:
     copy = clone(getattr(model, "best_estimator_", model))
-    unwrapped(copy).svm.set_params(**choice)
+    for name, value in choice.items():
+        (copy if "__" in name else unwrapped(copy).svm).set_params(**{name: value})
     return copy.fit(X, y)
 
 
@@ -120,7 +123,10 @@ def _fit_height(figure: Any, grid: Any, caption: str) -> None:
     for each in grid[:, 1:].flat:
         each.set_ylabel("")
     for each, below in zip(grid.flat, grid.flat[columns:], strict=False):
-        each.set_xlabel("") if below.get_visible() else each.tick_params(labelbottom=True)
+        if below.get_visible():
+            each.set_xlabel("")
+        else:
+            each.tick_params(labelbottom=True)
     height = rows * (min(shape, 1.3) * (WIDTH - 0.3) + 0.8) + 1.1 + 0.4 * bool(caption)
     figure.set_size_inches(max(WIDTH * columns + 0.4, 4.4), height)
     if caption:
@@ -132,14 +138,6 @@ def _merged(entries: list[list[Entry]]) -> list[Entry]:
     every = itertools.chain(*sorted(entries, key=len, reverse=True))
     kinds = {label.partition(", f ± ")[0]: key for key, label in every}
     return [(key, label) for label, key in kinds.items()]
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, Real):
-        return f"{float(value):.3g}".replace("inf", "∞")
-    return style.plain(
-        value if isinstance(value, str) else getattr(value, "__name__", type(value).__name__)
-    )
 
 
 def _figures(subject: Subject, validation: Any) -> str:

@@ -67,7 +67,7 @@ def validation_map(search: Any, *, ax: Any = None) -> Display:
     label = f"mean validation {style.plain(scoring)}"
     notes = [f"kernel = {style.plain(best['kernel'])}"] if "kernel" in best else []
     notes += [f"the best over {style.plain(name)}" for name in varied if name not in shown]
-    chosen = ", ".join(f"{name} = {_tick(best[name])}" for name in shown)
+    chosen = ", ".join(f"{name} = {style.shown(best[name])}" for name in shown)
     if len(shown) == 2:
         ax = style.axes(ax, (7.0, 5.0))
         artists = _map(ax, scores.unstack(0).loc[ticks["gamma"], ticks["C"]], best, label)
@@ -96,10 +96,11 @@ def validation_map(search: Any, *, ax: Any = None) -> Display:
 def _map(ax: Any, scores: Any, best: Any, label: str) -> dict[str, Any]:
     values = np.ma.masked_invalid(scores.to_numpy(float))
     # The colours go to the better scores, where the choice lies.
-    lowest = float(np.quantile(values.compressed(), 0.2))
+    highest = float(values.max())
+    lowest = min(float(np.quantile(values.compressed(), 0.2)), highest - 1e-3 * abs(highest))
     ax.add_patch(Rectangle((0, 0), 1, 1, transform=ax.transAxes, zorder=0, linewidth=0, **UNTRIED))
     columns, rows = (np.arange(count + 1) - 0.5 for count in values.shape[::-1])
-    mesh = ax.pcolormesh(columns, rows, values, cmap="viridis", vmin=lowest)
+    mesh = ax.pcolormesh(columns, rows, values, cmap="viridis", vmin=lowest, vmax=highest)
     colorbar = ax.figure.colorbar(mesh, ax=ax, label=label, extend="min")
     if max(values.shape) <= MOST_NUMBERED:
         for (row, column), value in np.ndenumerate(values.filled(np.nan)):
@@ -134,8 +135,4 @@ def _ticks(values: Any) -> list[str]:
     """As powers of two, if they all are."""
     if len(values) > 3 and all(isinstance(v, Real) and math.frexp(v)[0] == 0.5 for v in values):
         return [f"2{str(math.frexp(value)[1] - 1).translate(SUPERSCRIPTS)}" for value in values]
-    return [_tick(value) for value in values]
-
-
-def _tick(value: Any) -> str:
-    return f"{float(value):.3g}" if isinstance(value, Real) else style.plain(value)
+    return [style.shown(value) for value in values]

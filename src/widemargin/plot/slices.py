@@ -1,5 +1,6 @@
 """Views whose axes are features of X, with any others held still."""
 
+import textwrap
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
@@ -11,10 +12,12 @@ from scipy import sparse
 
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import feature_names
-from widemargin.plot.style import plain
+from widemargin.plot.style import plain, shown
 from widemargin.plot.subject import Subject
 from widemargin.plot.view import OFF_THE_PLANE, View
 from widemargin.runtime.arrays import Floats
+
+NAMED = 5  # the most held features whose values a caption gives
 
 
 def slice_of(subject: Subject, features: Any) -> View | None:
@@ -48,12 +51,12 @@ def _positions(features: Any, table: Any, most: int) -> list[int]:
     names, width = list(getattr(table, "columns", [])), table.shape[1]
     positions = []
     for feature in chosen:
-        is_position = isinstance(feature, Integral) and -width <= int(feature) < width
-        if not (is_position or feature in names):
-            raise ValueError(
-                f"X has no feature {feature!r}. Give a column's name, or its position."
-            )
-        positions.append(int(feature) % width if is_position else names.index(feature))
+        if feature in names:
+            positions.append(names.index(feature))
+        elif isinstance(feature, Integral) and -width <= int(feature) < width:
+            positions.append(int(feature) % width)
+        else:
+            raise ValueError(f"X has no feature {feature!r}. Give a column's name or position.")
     if not 0 < len(set(positions)) == len(positions) <= most:
         wanted = "one feature for regression" if most == 1 else "one feature, or two that differ"
         raise ValueError(f"features must be {wanted}; got {features!r}.")
@@ -86,9 +89,14 @@ def _slice(subject: Subject, table: Any, positions: list[int]) -> View:
         return subject.model.transform(rows)
 
     names, caption = feature_names(given, width), ""
-    if width > len(positions):
-        held = "zero" if is_sparse else "their medians"
-        caption = f"A slice of {width:,} features, with the others at {held}.\n{OFF_THE_PLANE}"
+    if others := [k for k in range(width) if k not in positions]:
+        held = (
+            "the others at zero" if is_sparse else "the others at their medians or commonest values"
+        )
+        if len(others) <= NAMED and not is_sparse:
+            held = ", ".join(f"{plain(names[k])} = {shown(typical.iloc[0, k])}" for k in others)
+        caption = textwrap.fill(f"A slice of {width:,} features, with {held}.", 72)
+        caption += f"\n{OFF_THE_PLANE}"
     labels = [plain(names[k]) for k in positions]
     return View(labels, place, partial(subject.values_at, rows_at), subject.cost, caption)
 

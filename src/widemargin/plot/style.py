@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle, islice
+from numbers import Real
 from typing import Any
 
 import matplotlib as mpl
@@ -10,7 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from sklearn.utils import Bunch
 
-from widemargin.explanation.page import name
+from widemargin.explanation.page import name, number
 
 # Okabe and Ito's palette. The first two are for y = -1 and y = +1.
 PALETTE = ORANGE, BLUE, GREEN, PINK, SKY, VERMILION, YELLOW = (
@@ -57,8 +58,8 @@ def chart(ax: Any, x_label: str, y_label: str) -> None:
 def legend(owner: Any, entries: Sequence[Entry], **options: Any) -> Any:
     """Labels are set afterwards, since matplotlib drops one that begins with an underscore."""
     handles, labels = zip(*entries, strict=True)
-    shown = [label.replace("_", " ", 1) for label in labels]
-    drawn = owner.legend(handles, shown, **{"fontsize": "small", "frameon": False} | options)
+    stand_ins = [label.replace("_", " ", 1) for label in labels]
+    drawn = owner.legend(handles, stand_ins, **{"fontsize": "small", "frameon": False} | options)
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)
     return drawn
@@ -91,3 +92,10 @@ def tint(colour: Any, strength: float) -> Any:
 def plain(text: Any) -> str:
     """The user's word, which matplotlib must not read as mathematics."""
     return name(text).replace("$", r"\$")
+
+
+def shown(value: Any) -> str:
+    """A parameter's or a feature's value."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return number(float(value), digits=3).replace("inf", "∞")
+    return plain(getattr(value, "__name__", type(value).__name__) if callable(value) else value)

@@ -56,7 +56,7 @@ class Subject:
 
     @property
     def has_bounds(self) -> bool:
-        return any(np.isfinite(check.bounds[check.used]).all() for check in self.checks)
+        return any(check.has_bounds for check in self.checks)
 
     def marks(self) -> dict[str, Mask]:
         """The rows of each kind. One that is at its bound in any part counts as bounded."""
