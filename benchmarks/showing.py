@@ -81,7 +81,7 @@ def playground_times() -> Iterator[tuple[str, list[float]]]:
     """The median and the longest wait, with 200 training points."""
     X, y = make_moons(200, noise=0.25, random_state=1)
     points = ";".join(f"{a:.2f},{b:.2f},{'np'[k]}" for (a, b), k in zip(X, y, strict=True))
-    nudges = [[".point", key] for key in ("ArrowUp", "ArrowLeft")] * (MOVES // 2)
+    nudges = [["#board", key] for key in ("ArrowUp", "ArrowLeft")] * (MOVES // 2)
     trials = [(name, settings, nudges) for name, settings in SETTINGS.items()]
     trials.append(("a step of SMO", SETTINGS["hinge, RBF"], [["#forward", None]] * MOVES))
     with playground() as address, sync_playwright() as driver:
@@ -90,5 +90,6 @@ def playground_times() -> Iterator[tuple[str, list[float]]]:
             with browser.new_page(viewport={"width": 1366, "height": 800}) as page:
                 page.goto(f"{address}#{settings}&view=0.5,0.25,2.2&points={points}")
                 page.wait_for_selector("body[aria-busy=false]", timeout=120_000)
+                page.press("#board", "Space")  # picks the first point
                 waits = [page.evaluate(FOLLOW, move) for move in moves][WARM_UP:]
             yield name, [statistics.median(waits), max(waits)]

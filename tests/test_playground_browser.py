@@ -85,7 +85,8 @@ def test_click_to_add_and_each_way_to_delete(page):
     page.get_by_label("Delete").check()
     page.mouse.click(*at(page, 1, 0))
     assert width(page) == 3
-    page.locator(".point").first.press("Delete")
+    page.press("#board", "Space")
+    page.press("#board", "Delete")
     expect(page.locator(".point")).to_have_count(7)
     assert press(page, "Clear") == {}
     expect(page.locator("#verdict")).to_have_text("Add a training point of each class.")
@@ -102,6 +103,60 @@ def test_the_margin_follows_a_drag_and_back_undoes_it(page):
     expect(page.locator(".point")).to_have_count(8)
     page.go_back()
     assert width(page) == 2
+
+
+def test_the_nearest_point_is_the_one_that_is_taken(page):
+    press(page, "Two rings")
+    for row in range(6):
+        box = page.locator(".point .mark").nth(row).bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        expect(page.locator("#reading")).to_contain_text(f"Row {row} ")
+
+
+def test_the_keyboard_adds_and_moves_a_point(page):
+    figures(page)
+    page.press("#board", "Enter")
+    assert width(page) == 1.5
+    page.press("#board", "ArrowLeft")
+    assert width(page) == 1.4
+    expect(page.locator("#reading")).to_contain_text("Row 8 (2.4, 0)")
+
+
+def test_controls_that_are_pressed_before_an_answer_do_no_harm(page):
+    press(page, "Overlapping blobs")
+    controls = ["#forward", "[value=hard]", "#play"]
+    page.evaluate("all => all.forEach((each) => document.querySelector(each).click())", controls)
+    expect(page.locator("#verdict")).to_contain_text("No hard margin")
+    expect(page.locator("#play")).to_have_text("Play")
+    assert press(page, "Eight points")["margin width"] == "2"
+
+
+def test_boxes_show_the_values_in_use(page):
+    press(page, "Two rings")
+    page.locator("#C").fill("0")
+    page.get_by_label("Poly").check()
+    page.get_by_label("Hard").check()
+    assert figures(page) == {}
+    expect(page.locator("#C")).to_have_value("1")
+    expect(page.locator("#gamma")).to_have_value("1.977")
+
+
+def test_an_infinite_gap_is_charted_as_such(page):
+    press(page, "Moons")
+    page.get_by_label("Hard").check()
+    assert press(page, "Step")["duality gap"] == "∞"
+    expect(page.locator("#trace")).to_contain_text("∞")
+    press(page, "End")
+    expect(page.locator("#narration")).to_contain_text("SMO is slow here")
+
+
+def test_an_address_with_far_points_brings_them_into_view(page, address):
+    figures(page)
+    page.goto(f"{address}#points=100,100,p;100,200,n")
+    expect(page.locator(".point")).to_have_count(2)
+    assert width(page) == 100
+    for point in page.locator(".point").all():
+        expect(point).to_be_in_viewport()
 
 
 def test_sliders_and_boxes_set_the_model(page):
@@ -132,7 +187,7 @@ def test_stepping_closes_the_gap(page):
     expect(page.locator("#narration")).to_contain_text("Step 1 of")
     assert float(press(page, "Step")["duality gap"]) < float(gap)
     page.reload()
-    assert press(page, "Back")["duality gap"] == gap
+    assert press(page, "Prev")["duality gap"] == gap
     page.locator("#step").fill("8")
     press(page, "Play")
     expect(page.locator("#narration")).to_contain_text("finishes exactly", timeout=60_000)
@@ -145,7 +200,7 @@ def test_the_witness_shows_when_there_is_no_hard_margin(page):
     page.mouse.click(*at(page, 4.5, 0))
     assert figures(page) == {}
     expect(page.locator("#verdict")).to_contain_text("No hard margin exists")
-    expect(page.locator(".meeting")).to_be_visible()
+    expect(page.locator("#board .meeting")).to_be_visible()
     expect(page.locator("#forward")).to_be_disabled()
 
 

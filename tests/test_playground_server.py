@@ -38,6 +38,14 @@ def test_the_presets_give_the_known_answers():
     assert hinge["validation"] < counted["validation"] == [24, 24]
 
 
+def test_rows_given_up_are_counted_under_a_kernel_with_no_feature_space():
+    scene = solve("XOR", margin="zero-one", kernel="sigmoid")
+    assert scene["rows"]["kind"].count("given-up") == np.sum(
+        np.array(scene["rows"]["slack"]) > 1e-9
+    )
+    assert not scene["semidefinite"]
+
+
 def test_each_step_moves_one_pair_and_raises_the_dual():
     last = solve("XOR")["last"]
     scenes = [solve("XOR", step=step) for step in range(last + 2)]
@@ -49,7 +57,7 @@ def test_each_step_moves_one_pair_and_raises_the_dual():
         assert after["pair"] == [[row, before["rows"]["alpha"][row]] for row in moved]
         assert len(moved) == 2
         assert after["figures"]["dual"] > before["figures"]["dual"]
-    assert [gap for _, gap in scenes[0]["trace"]] == [
+    assert [gap for _, gap, _ in scenes[0]["trace"]] == [
         each["figures"]["gap"] for each in scenes[:-1]
     ]
     assert scenes[-1]["figures"]["gap"] < 1e-12

@@ -30,7 +30,7 @@ def presets() -> dict[str, tuple[str, State]]:
     tall = _labelled((clusters * [1, 2.2], sides), training=16)
     return {
         "Eight points": (
-            "Three points hold the boundary. Another has no effect until it meets the margin.",
+            "Three points hold the boundary. Drag any other: it has no effect outside the margin.",
             State(points=_sides(EIGHT), view=(2.5, 0, 4.5), margin="hard"),
         ),
         "Two rings": (

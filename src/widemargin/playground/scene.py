@@ -1,16 +1,20 @@
 """What the page draws for a state. Every number in it is the library's own."""
 
+import time
 import warnings
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_recorder
 
-from widemargin.estimators.separability import NotSeparableError
+from widemargin.estimators.separability import SLIGHT, NotSeparableError
 from widemargin.explanation.check import Check
 from widemargin.explanation.explain import fit_of
+from widemargin.explanation.gram import Gram
 from widemargin.explanation.models import unwrapped
 from widemargin.explanation.progress import checkpoints, stopped_at
+from widemargin.kernels.definitions import Kernel
 from widemargin.playground import shapes
 from widemargin.playground.snippet import python_for
 from widemargin.playground.state import State
@@ -25,14 +29,31 @@ def scene_for(state: State) -> Scene:
     if len(set(state.rows()[1])) < 2:
         return {"message": "Add a training point of each class."}
     svm = state.estimator(**state.settings, max_time=LONGEST_FIT)
+    X, y = state.rows()
+    kernel = Gram(
+        X, kernel=state.kernel, gamma=state.gamma or "scale", degree=state.degree, coef0=state.coef0
+    ).kernel
+    assert isinstance(kernel, Kernel)
+    scene: Scene = {"gamma": kernel.gamma, "semidefinite": kernel.is_semidefinite}
     try:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            svm.fit(*state.rows())
+        message = _fit(svm, X, y)
     except NotSeparableError as error:
-        return _witness(state, error)
+        return scene | _witness(state, error)
     except ValueError as error:  # such as a hard margin under a kernel with no feature space
-        return {"message": str(error)}
-    return _solved(state, svm) | {"message": str(caught[0].message) if caught else ""}
+        return scene | {"message": str(error)}
+    return scene | _solved(state, svm) | {"message": message}
+
+
+def _fit(svm: Any, X: Any, y: Any) -> str:
+    """Give the fit's warning, if any. One that lost some of its time to compiling is done again."""
+    with (
+        install_recorder("numba:compile") as compiles,
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
+        svm.fit(X, y)
+    if compiles.buffer:
+        return _fit(svm, X, y)
+    return str(caught[0].message) if caught else ""
 
 
 def _solved(state: State, model: Any) -> Scene:
@@ -59,12 +80,10 @@ def _solved(state: State, model: Any) -> Scene:
         "width": check.margin_width,
         "w": None if check.answer.w is None else check.answer.w.tolist(),
         "b": check.answer.b,
-        "gamma": model.gamma_,
         "primal": certificate.primal,
         "dual": certificate.dual,
         "gap": certificate.duality_gap,
         "converged": certificate.converged and model.fit_status_ == 0,
-        "semidefinite": getattr(check.problem.data.gram.kernel, "is_semidefinite", True),
     }
     scene: Scene = {
         "rows": rows,
@@ -94,16 +113,21 @@ def _pair(state: State, model: Any, check: Check, step: int) -> list[tuple[int, 
 
 
 @lru_cache(maxsize=4)
-def _trace(state: State, last: int) -> list[tuple[int, float]]:
-    svm, rows = state.estimator(**state.settings), state.rows()
-    steps = checkpoints(last, TRACE_POINTS).tolist()
-    return [(step, stopped_at(svm, step, *rows).certificate_.duality_gap) for step in steps]
+def _trace(state: State, last: int) -> list[tuple[int, float, bool]]:
+    """Steps, each with its gap and whether it is within tol; fewer of them if time runs out."""
+    svm, rows, trace = state.estimator(**state.settings), state.rows(), []
+    deadline = time.monotonic() + LONGEST_FIT
+    for step in checkpoints(last, TRACE_POINTS).tolist():
+        if step == last or time.monotonic() < deadline:
+            certificate = stopped_at(svm, step, *rows).certificate_
+            trace.append((step, certificate.duality_gap, certificate.converged))
+    return trace
 
 
 def _witness(state: State, error: NotSeparableError) -> Scene:
     X, y = state.rows()
     witness = {
-        "weights": error.witness.tolist(),
+        "weights": np.where(error.witness > SLIGHT, error.witness, 0).tolist(),
         "decided": bool(error.decided),
         "bound": error.bound,
     }

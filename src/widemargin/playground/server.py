@@ -50,6 +50,8 @@ def create_app() -> Flask:
 
     @app.post("/solve")
     def solve() -> Response:
+        if len(request.get_data()) >= MOST_BYTES:  # one of no stated length is cut off there
+            abort(413)
         state = State.model_validate_json(request.get_data())
         with _solving:
             return _json(scene_for(state))

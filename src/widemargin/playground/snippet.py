@@ -19,11 +19,15 @@ def python_for(state: State, step: int | None = None, has_model: bool = True) ->
     data = [_array("X", X), _array("y", y)]
     if not has_model:
         work = ["try:", f"    {name}({arguments}).fit(X, y)", "except NotSeparableError as error:"]
-        work += ["    print(error)", "    print(error.witness * error.sides)"]
+        work += [
+            "    print(error)",
+            "    print({row: float(weight) for row, weight in enumerate(error.witness) if weight})",
+        ]
     else:
         validation = "validation=(X_new, y_new), " * bool(len(y_new))
         data += [_array("X_new", X_new), _array("y_new", y_new)] if len(y_new) else []
-        work = [f"model = {name}({arguments}).fit(X, y)", "print(explain(model, X, y))"]
+        work = ["# max_iter stops it at this step, so the fit warns."] * (step is not None)
+        work += [f"model = {name}({arguments}).fit(X, y)", "print(explain(model, X, y))"]
         work += [f"plot.boundary(model, X, y, {validation}limits={state.limits})", "plt.show()"]
     return "\n\n".join("\n".join(lines) for lines in (imports, data, work)) + "\n"
 

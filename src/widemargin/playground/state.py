@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.zero_one import ZeroOneSVC
-from widemargin.runtime.arrays import Floats
+from widemargin.runtime.arrays import Floats, Indices
 
 MOST_POINTS = 500  # so few are one block, which SMO takes pair by pair
 LIVE_EFFORT = 0.005  # for the 0/1 loss: some 10 ms at 200 points
@@ -30,7 +30,7 @@ class State(BaseModel):
     coef0: Annotated[float, Field(ge=-10, le=10)] = 0.0
     step: Annotated[int, Field(ge=0, le=10**9)] | None = None  # of SMO; None for the finished fit
 
-    def rows(self, validating: bool = False) -> tuple[Floats, Floats]:
+    def rows(self, validating: bool = False) -> tuple[Floats, Indices]:
         table = np.array(self.points, np.float64).reshape(-1, 4)
         table = table[table[:, 3] == validating]
         return table[:, :2], table[:, 2].astype(int)

@@ -30,3 +30,13 @@ function point(text) {
   const [x1, x2, kind] = text.split(",");
   return [numeric(x1), numeric(x2), ...(Object.hasOwn(KINDS, kind) ? KINDS[kind] : [kind, false])];
 }
+
+/** The same state, with a view that holds all of its points. */
+export function inView(state) {
+  const { points, view } = state;
+  const isSeen = (point) => [0, 1].every((axis) => Math.abs(point[axis] - view[axis]) <= view[2] + 1e-6);
+  if (points.every(isSeen)) return state;
+  const ends = [0, 1].map((axis) => points.map((point) => point[axis])).map((x) => [Math.min(...x), Math.max(...x)]);
+  const radius = 0.65 * Math.max(...ends.map(([low, high]) => high - low)) || 1;
+  return { ...state, view: [...ends.map(([low, high]) => (low + high) / 2), Math.min(Math.max(radius, 0.01), 1000)] };
+}

@@ -1,11 +1,15 @@
-// The plane: the model's shapes, the points, and the gestures that edit them.
+// The plane: the model's shapes and the points.
 
 import { byId, number, svg } from "./dom.js";
 
 const MOST_LABELS = 12;
-const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const GESTURES = "Click to add a point, drag to move one, and right-click to delete it.";
+const KEYS = "Enter adds a point, Space picks one, the arrows move it, and Delete removes it.";
 const board = byId("board");
-let view = [0, 0, 1];
+export let view = [0, 0, 1];
+let shown = []; // each point's pixels, and its description
+export let chosen = -1;
+let radius = 0;
 let side = board.clientWidth; // kept, since asking forces a layout
 
 /** Pixels for each unit of the data. */
@@ -16,13 +20,13 @@ function toPixels([x1, x2], scale) {
 }
 
 /** Kept in view, and rounded to digits that are pleasant to check by hand. */
-function tidy(place) {
+export function tidy(place) {
   const digits = Math.max(0, Math.ceil(2 - Math.log10(view[2])));
   const held = (x, middle) => Math.min(Math.max(x, middle - view[2]), middle + view[2]);
   return place.map((x, axis) => Number(held(x, view[axis]).toFixed(digits)));
 }
 
-function placeOf(event) {
+export function placeOf(event) {
   const { left, top } = board.getBoundingClientRect();
   const [across, down] = [(event.clientX - left) / zoom(), (event.clientY - top) / zoom()];
   return tidy([view[0] - view[2] + across, view[1] + view[2] - down]);
@@ -35,55 +39,21 @@ export function onResize(redraw) {
   }).observe(board);
 }
 
-/** `edit` can add, move and remove a point, settle a move, and tell its tool and a point's place. */
-export function listen(edit) {
-  let dragged = null;
-  let pressedPoint = false;
-  const indexOf = (event) => [...byId("points").children].indexOf(event.target.closest(".point"));
+/** The nearest point within reach, or -1. A finger reaches farther than a mouse. */
+export function pointAt(event) {
+  const { left, top } = board.getBoundingClientRect();
+  const distances = shown.map(({ at: [x, y] }) => Math.hypot(event.clientX - left - x, event.clientY - top - y));
+  const least = Math.min(...distances);
+  return least <= radius + (event.pointerType === "touch" ? 10 : 3) ? distances.indexOf(least) : -1;
+}
 
-  board.addEventListener("pointerdown", (event) => {
-    const index = indexOf(event);
-    pressedPoint = index >= 0;
-    if (event.button !== 0 || index < 0) return;
-    if (edit.isErasing()) return edit.remove(index);
-    dragged = { index, from: [event.clientX, event.clientY] };
-    board.setPointerCapture(event.pointerId);
-  });
-  board.addEventListener("pointermove", (event) => {
-    if (!dragged) return;
-    // A click's own tremor must not move a point off its exact place.
-    dragged.moving ||= Math.hypot(event.clientX - dragged.from[0], event.clientY - dragged.from[1]) > 3;
-    if (dragged.moving) edit.move(dragged.index, placeOf(event));
-  });
-  board.addEventListener("lostpointercapture", () => {
-    if (dragged?.moving) edit.settle();
-    dragged = null;
-  });
-  board.addEventListener("touchmove", (event) => dragged && event.preventDefault(), { passive: false });
-  board.addEventListener("click", (event) => {
-    if (!pressedPoint && !edit.isErasing()) edit.add(placeOf(event));
-  });
-  board.addEventListener("contextmenu", (event) => {
-    event.preventDefault();
-    if (indexOf(event) < 0) return;
-    dragged = null;
-    edit.remove(indexOf(event));
-  });
-  for (const approach of ["pointermove", "focusin"]) {
-    byId("points").addEventListener(approach, ({ target }) => {
-      const point = target.closest(".point");
-      point.firstChild.textContent = point.describe();
-    });
-  }
-  board.addEventListener("keydown", (event) => {
-    const index = indexOf(event);
-    const nudge = NUDGES[event.key];
-    if (index < 0 || !(nudge || event.key === "Delete" || event.key === "Backspace")) return;
-    event.preventDefault();
-    if (!nudge) return edit.remove(index);
-    edit.move(index, tidy(edit.placeOf(index).map((x, axis) => x + (nudge[axis] * view[2]) / 45)));
-    edit.settle();
-  });
+/** Light one point, or none for -1, and give its numbers beneath the board. */
+export function choose(index) {
+  chosen = index;
+  byId("points").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  byId("points").children[chosen]?.setAttribute("aria-current", true);
+  const text = shown[chosen]?.describe() ?? (board.matches(":focus-visible") ? KEYS : GESTURES);
+  if (byId("reading").textContent !== text) byId("reading").textContent = text;
 }
 
 /** The scene may lag behind the points while one is dragged. */
@@ -103,10 +73,11 @@ export function draw(state, scene) {
   const training = state.points.filter(([, , , validates]) => !validates);
   const isCurrent = (scene.rows?.alpha ?? scene.witness?.weights)?.length === training.length;
   const known = isCurrent ? scene : {};
-  const radius = Math.min(Math.max((2 * view[2] * scale) / (75 + state.points.length / 4), 3.2), 7.5);
+  radius = Math.min(Math.max((2 * view[2] * scale) / (75 + state.points.length / 4), 3.2), 7.5);
   if (byId("axes").frame !== `${view} ${scale}`) drawAxes(pixels);
   byId("axes").frame = `${view} ${scale}`;
   drawPoints(state.points, known, pixels, radius);
+  choose(chosen);
   byId("links").replaceChildren(...slacks(training, known, pixels), ...spokes(training, known, pixels));
   byId("labels").replaceChildren(...labels(training, known, pixels, radius));
 }
@@ -131,15 +102,15 @@ function drawAxes(pixels) {
   );
 }
 
-/** Elements are kept, so that a point holds its focus, and only what has changed is touched. */
+/** Only what has changed is touched, since painting takes longer than solving. */
 function drawPoints(points, { rows, witness, pair = [] }, pixels, r) {
   const layer = byId("points");
   while (layer.children.length > points.length) layer.lastChild.remove();
-  while (layer.children.length < points.length) layer.append(svg("g", { tabindex: 0 }));
+  while (layer.children.length < points.length) layer.append(svg("g"));
   let count = 0;
-  points.forEach(([x1, x2, y, validates], index) => {
+  shown = points.map(([x1, x2, y, validates], index) => {
     const [element, row] = [layer.children[index], validates ? null : count++];
-    const kind = witness?.weights[row] > 1e-9 ? "witness" : (rows?.kind[row] ?? "");
+    const kind = witness?.weights[row] ? "witness" : (rows?.kind[row] ?? "");
     const moved = pair.some(([each]) => each === row) ? "moved" : "";
     const look = `point ${y > 0 ? "positive" : "negative"} ${kind} ${moved}`;
     if (element.look !== look + validates + r) {
@@ -149,11 +120,12 @@ function drawPoints(points, { rows, witness, pair = [] }, pixels, r) {
     }
     const transform = `translate(${pixels([x1, x2])})`;
     if (element.getAttribute("transform") !== transform) element.setAttribute("transform", transform);
-    element.describe = () => {
-      const name = `${validates ? "validation" : `row ${row}`} at (${x1}, ${x2}), y = ${y}`;
+    const describe = () => {
+      const name = `${validates ? "Validation" : `Row ${row}`} (${number(x1)}, ${number(x2)})`;
       if (validates || !rows) return name;
-      return `${name}\nα = ${number(rows.alpha[row])}, slack = ${number(rows.slack[row])}, ${rows.role[row]}`;
+      return `${name}: α = ${number(rows.alpha[row])}, slack = ${number(rows.slack[row])}, ${rows.role[row]}`;
     };
+    return { at: pixels([x1, x2]), describe };
   });
 }
 
@@ -162,7 +134,6 @@ function glyph(validates, kind, r) {
   const cross = `M${-r} ${-r}L${r} ${r}M${-r} ${r}L${r} ${-r}`;
   const over = kind === "given-up" ? svg("path", { class: "cross", d: cross }) : svg("circle", { class: "ring", r: r + 3.5 });
   return [
-    svg("title"),
     svg("circle", { class: "reach", r: r + 8 }),
     validates ? svg("path", { class: "mark", d: triangle }) : svg("circle", { class: "mark", r }),
     ...(kind ? [over] : []),
@@ -186,7 +157,7 @@ function spokes(training, { witness }, pixels) {
   if (!witness?.point) return [];
   const [cx, cy] = pixels(witness.point);
   const lines = training
-    .filter((_, row) => witness.weights[row] > 1e-9)
+    .filter((_, row) => witness.weights[row])
     .map((point) => line(`spoke ${point[2] > 0 ? "positive" : "negative"}`, pixels(point), [cx, cy]));
   return [...lines, svg("path", { class: "meeting", d: `M${cx} ${cy - 18}l18 18-18 18-18-18Z` })];
 }
@@ -194,8 +165,7 @@ function spokes(training, { witness }, pixels) {
 /** The free multipliers or the witness's weights, if few. One that would collide is left out. */
 function labels(training, { rows, witness, pair = [] }, pixels, r) {
   const values = rows?.alpha ?? witness?.weights ?? [];
-  const least = 1e-9 * Math.max(...values);
-  const holding = [...values.keys()].filter((row) => values[row] > least && rows?.kind[row] !== "bounded");
+  const holding = [...values.keys()].filter((row) => values[row] && rows?.kind[row] !== "bounded");
   const moved = pair.map(([row]) => row);
   const shown = new Set([...moved, ...(holding.length <= MOST_LABELS ? holding : [])]);
   const taken = training.map(pixels).map(([x, y]) => [x - r, y + 4, 2 * r]);

@@ -20,7 +20,8 @@ export function number(given, digits = 4, scale = 0) {
   const value = Number(given);
   if (Number.isNaN(value)) return "none";
   if (Math.abs(value) <= 1e-9 * scale) return "0";
-  const rounded = Number(value.toPrecision(digits));
+  const isWhole = Math.abs(value) >= 10 ** digits && Math.abs(value) < 1e7; // and not padded with zeros
+  const rounded = isWhole ? Math.round(value) : Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
   const text = size && (size < 1e-4 || size >= 1e7) ? rounded.toExponential() : String(rounded);
   return text.replace("Infinity", "∞").replace(/^-/, "−");

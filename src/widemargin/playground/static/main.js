@@ -1,8 +1,9 @@
 // The state, and its round trip to the solver. `state.py` lists its fields.
 
-import { decode, encode } from "./address.js";
+import { decode, encode, inView } from "./address.js";
 import * as board from "./board.js";
 import { byId, html } from "./dom.js";
+import * as gestures from "./gestures.js";
 import * as results from "./results.js";
 import * as settings from "./settings.js";
 import * as stepper from "./stepper.js";
@@ -35,16 +36,19 @@ async function solve(asked) {
 async function follow() {
   if (solving) return;
   document.body.ariaBusy = solving = true;
-  for (let asked; asked !== state; ) {
-    asked = state;
-    const answer = await solve(asked);
-    scene = answer.error ? { message: answer.error } : answer;
-    table.show(asked, scene);
-    draw();
-    results.show(asked, scene);
-    if (asked === state) stepper.show(asked, scene);
+  try {
+    for (let asked; asked !== state; ) {
+      asked = state;
+      const answer = await solve(asked);
+      scene = answer.error ? { message: answer.error } : answer;
+      table.show(asked, scene);
+      draw();
+      results.show(asked, scene);
+      if (asked === state) stepper.show(asked, scene);
+    }
+  } finally {
+    document.body.ariaBusy = solving = false;
   }
-  document.body.ariaBusy = solving = false;
 }
 
 function draw() {
@@ -55,7 +59,7 @@ function draw() {
 }
 
 function change(fields) {
-  if (!("step" in fields)) pause();
+  if ((fields.step ?? null) === null) pause();
   state = { ...state, step: null, ...fields };
   impatience ??= setTimeout(draw, LAG);
   follow();
@@ -63,7 +67,7 @@ function change(fields) {
 
 /** Each finished edit is an entry in the browser's history. */
 function settle() {
-  if (location.hash !== encode(state)) history.pushState(null, "", encode(state));
+  if (location.hash !== encode(state)) history.pushState(state, "", encode(state));
   markPreset();
 }
 
@@ -72,21 +76,23 @@ function commit(fields) {
   settle();
 }
 
-/** The address comes from outside, so the server checks it before anything is drawn. */
-async function load() {
+/** An address that this page did not write is checked by the server before anything is drawn. */
+async function load({ state: known }) {
   pause();
   document.body.ariaBusy = true;
   const fragment = location.hash;
-  const wanted = decode(fragment, FIRST);
-  const { error } = await solve(wanted);
+  const wanted = known ?? decode(fragment, FIRST);
+  const { error } = known || !fragment ? {} : await solve(wanted);
   if (fragment !== location.hash) return;
-  change(error ? FIRST : wanted);
+  byId("hint").textContent = "";
+  change(error ? FIRST : inView(wanted));
+  history.replaceState(error ? null : state, "");
   markPreset();
   if (error) byId("hint").textContent = `This address could not be used, so here is the first example. ${error}`;
 }
 
+/** The hint stays through edits, so that the page does not move under the pointer. */
 function markPreset() {
-  byId("hint").textContent = "";
   for (const button of byId("presets").children) {
     const [hint, { points }] = presets[button.textContent];
     const isShown = String(points) === String(state.points);
@@ -95,12 +101,14 @@ function markPreset() {
   }
 }
 
-function goTo(step) {
-  change({ step: Math.min(Math.max(step, 0), scene.last + 1) });
-  history.replaceState(null, "", encode(state));
-}
+const canStep = () => Number.isInteger(scene.last);
+const isAtEnd = () => !canStep() || state.step === null || state.step > scene.last;
 
-const isAtEnd = () => state.step === null || state.step > scene.last;
+function goTo(step) {
+  if (!canStep()) return;
+  change({ step: Math.min(Math.max(step, 0), scene.last + 1) });
+  history.replaceState(state, "", encode(state));
+}
 
 function pause() {
   clearInterval(player);
@@ -118,8 +126,8 @@ function play() {
 
 const tool = () => document.querySelector("[name=tool]:checked").value;
 
-board.listen({
-  placeOf: (index) => state.points[index].slice(0, 2),
+gestures.listen({
+  points: () => state.points,
   isErasing: () => tool() === "erase",
   add(place) {
     if (state.points.length >= mostPoints) return results.say(`The limit is ${mostPoints} points.`, "bad");
@@ -133,11 +141,7 @@ settings.listen(change, settle);
 
 for (const [name, [, preset]] of Object.entries(presets)) {
   const button = byId("presets").appendChild(html("button", name));
-  button.addEventListener("click", () => {
-    pause();
-    scene = {};
-    commit(preset);
-  });
+  button.addEventListener("click", () => commit(preset));
 }
 const destinations = {
   restart: () => 0,
@@ -155,10 +159,11 @@ for (const [id, destination] of Object.entries(destinations)) {
 byId("play").addEventListener("click", () => (player ? pause() : play()));
 byId("clear").addEventListener("click", () => commit({ points: [] }));
 byId("copy").addEventListener("click", async () => {
+  getSelection().selectAllChildren(byId("python")); // in case the clipboard is denied
   await navigator.clipboard.writeText(byId("python").textContent);
   byId("copy").textContent = "Copied";
   setTimeout(() => (byId("copy").textContent = "Copy"), 1500);
 });
 addEventListener("popstate", load);
-await load();
+await load({ state: null });
 board.onResize(draw);

@@ -15,18 +15,19 @@ export function show(state, scene) {
   byId("copy").disabled = !scene.python;
 }
 
-function verdict(state, { message, witness, figures, last }) {
+function verdict(state, { message, witness, figures, last, semidefinite }) {
   if (witness) return [witnessed(witness), "bad"];
   if (!figures) return [message];
-  if (state.margin === "zero-one") {
-    if (figures.converged) return ["Proved optimal, by branch and bound.", "good"];
-    return ["The best model that a brief search found. It is not proved optimal."];
-  }
-  if (state.step !== null && state.step <= last) {
-    return [figures.converged ? "Within tol of the optimum." : "On the way to the optimum."];
+  if (state.step !== null && last !== null && state.step <= last) {
+    return [figures.converged ? "Every KKT condition holds to within 0.001." : "Some KKT conditions do not hold yet."];
   }
   if (message) return [message, "bad"];
-  if (!figures.semidefinite) return ["A stationary point. This kernel has no feature space, so a better one may exist."];
+  if (state.margin === "zero-one") {
+    if (figures.converged) return ["Proved optimal, by branch and bound.", "good"];
+    if (!semidefinite) return ["This kernel has no feature space, so |w|² can be negative and the objective means little.", "bad"];
+    return ["The best that a brief search found. It is not proved optimal."];
+  }
+  if (!semidefinite) return ["A stationary point only: this kernel has no feature space."];
   return ["Optimal: every KKT condition holds.", "good"];
 }
 
@@ -37,7 +38,7 @@ function witnessed({ point, decided, bound }) {
   }
   if (!point) return `No hard margin exists. ${means} the same mean in feature space.`;
   const place = point.map((x) => number(x, 3, 1)).join(", ");
-  return `No hard margin exists. ${means} the same mean, the diamond at (${place}). No line has it on both sides.`;
+  return `No hard margin exists. ${means} the same mean, the diamond at (${place}). It lies in both hulls, so no line can part them.`;
 }
 
 function figures(state, { rows, figures: found }) {
@@ -50,7 +51,7 @@ function figures(state, { rows, figures: found }) {
     ["validation accuracy", share(found.validation)],
     ["support vectors", support],
     isCounting && ["given up", `${count("given-up")}`],
-    ["margin width", number(found.width)],
+    ["margin width", found.width === "NaN" ? "none, as |w|² < 0" : number(found.width)],
     found.w && ["w", `(${found.w.map((each) => number(each, 4, Math.hypot(...found.w))).join(", ")})`],
     ["b", number(found.b, 4, 1)],
     [isCounting ? "objective" : "primal", number(found.primal, 6)],

@@ -14,7 +14,9 @@ export function listen(change, settle) {
       const value = slider.valueAsNumber;
       change({ [name]: isLogarithmic(slider) ? Number((10 ** value).toPrecision(2)) : value });
     });
-    box.addEventListener("change", () => box.reportValidity() && change({ [name]: box.valueAsNumber }));
+    box.addEventListener("change", () => box.validity.valid && change({ [name]: box.valueAsNumber }));
+    box.addEventListener("keydown", ({ key }) => key === "Enter" && box.reportValidity());
+    box.addEventListener("blur", () => box.validity.valid || (box.value = box.shown));
   }
   for (const name of ["margin", "kernel"]) {
     for (const radio of form.elements[name]) radio.addEventListener("change", () => change({ [name]: radio.value }));
@@ -31,14 +33,15 @@ export function show(state, scene) {
   form.elements.margin.value = state.margin;
   form.elements.kernel.value = state.kernel;
   byId("scale").checked = state.gamma === null;
-  const learned = Number((scene.figures?.gamma ?? 1).toPrecision(4));
+  const learned = scene.gamma ? Number(scene.gamma.toPrecision(4)) : (byId("gamma").shown ?? 1);
   for (const name of NUMBERS) {
     const [box, slider, value] = [byId(name), byId(`${name}-slider`), state[name] ?? learned];
     if (box.shown === value) continue; // so that an answer does not undo what is being typed
     box.value = box.shown = value;
     slider.value = isLogarithmic(slider) ? Math.log10(value) : value;
   }
+  const present = [state.margin, state.kernel, scene.witness ? "witness" : "model"];
   for (const element of document.querySelectorAll("[data-for]")) {
-    element.hidden = !element.dataset.for.split(" ").some((each) => [state.margin, state.kernel].includes(each));
+    element.hidden = !element.dataset.for.split(" ").some((each) => present.includes(each));
   }
 }
