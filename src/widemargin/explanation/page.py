@@ -14,6 +14,7 @@ from rich.text import Text
 WIDTH, DIGITS = 100, 5
 NOISE = 1e-11  # of the numbers beside it: anything smaller is rounding, and prints as 0
 LONGEST_NAME = 48
+_CELLS = "<style>.widemargin :is(th, td) { padding: .15em .6em; text-align: right }</style>"
 
 
 class Section(NamedTuple):
@@ -36,7 +37,7 @@ class Printable:
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading dollar signs in labels as TeX.
         sections = "".join(map(_as_html, self._page()))
-        return f'<div class="widemargin tex2jax_ignore mathjax_ignore">{sections}</div>'
+        return f'<div class="widemargin tex2jax_ignore mathjax_ignore">{_CELLS}{sections}</div>'
 
 
 def number(value: Any, scale: float = 0.0, digits: int = DIGITS) -> str:
