@@ -24,9 +24,12 @@ SKIPPED = {
 }
 EXPECT_SPARSE_QUERIES_TO_FAIL = {"test_bad_input", "test_svc", "test_sparse_oneclasssvm"}
 
-for ours in *FAMILY, *LINEAR, widemargin.l1_min_c:
-    setattr(svm, ours.__name__, ours)
-_bounds.l1_min_c = widemargin.l1_min_c
+
+def pytest_configure():
+    """Not on import: our own tests' run imports this file too, and needs scikit-learn as it is."""
+    for ours in *FAMILY, *LINEAR, widemargin.l1_min_c:
+        setattr(svm, ours.__name__, ours)
+    _bounds.l1_min_c = widemargin.l1_min_c
 
 
 def pytest_collection_modifyitems(items):

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from sklearn import svm
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.helpers import FAMILY, LINEAR
@@ -51,6 +52,10 @@ def impossible_checks(estimator):
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_the_peer_in_this_run_is_scikit_learns_own():
+    assert all(getattr(svm, ours.__name__) is not ours for ours in FAMILY + LINEAR)
 
 
 @pytest.mark.timeout(600)
