@@ -1,3 +1,4 @@
+from . import libsvm as libsvm
 from . import plot as plot
 from .estimators.classifiers import SVC as SVC
 from .estimators.classifiers import NuSVC as NuSVC
@@ -16,4 +17,6 @@ from .explanation.explain import explain as explain
 from .explanation.gram import kernel_matrix as kernel_matrix
 from .explanation.many import Explanations as Explanations
 from .explanation.report import Explanation as Explanation
+from .saving.model_file import load as load
+from .saving.model_file import save as save
 from .solvers.certificate import Certificate as Certificate

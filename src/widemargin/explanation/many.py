@@ -74,6 +74,12 @@ class Explanations(Printable, Mapping[Any, Explanation]):
     def optimal(self) -> bool:
         return bool(self.summary["optimal"].all())
 
+    @cached_property
+    def way_to_one(self) -> str:
+        """The line of the printed report that says how to see one part."""
+        example = repr(next(iter(self))).removeprefix("(").removesuffix(")")
+        return f"For one, print report[{example}]."
+
     @property
     def _levels(self) -> list[str]:
         return ["y = +1", "y = -1"] if self._are_pairs else ["y = +1"]
@@ -100,10 +106,9 @@ class Explanations(Printable, Mapping[Any, Explanation]):
         among = f"the first {len(summary):,} of " * (len(summary) < len(self))
         failed = np.count_nonzero(~summary["optimal"])
         verdict = f"Not optimal in {failed:,} of" if failed else "Every KKT condition holds in"
-        example = repr(next(iter(self))).removeprefix("(").removesuffix(")")
         lines = [
             f"{verdict} {among or 'the '}{len(self):,} {parts}.",
-            f"For one, print report[{example}].",
+            self.way_to_one,
         ]
         lines += [self._fit.advice] * bool(failed)
         heading = "The parts"

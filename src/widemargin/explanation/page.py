@@ -32,12 +32,16 @@ class Printable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(_as_text, self._page()))
+        return as_text(self._page())
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading dollar signs in labels as TeX.
         sections = "".join(map(_as_html, self._page()))
         return f'<div class="widemargin tex2jax_ignore mathjax_ignore">{_CELLS}{sections}</div>'
+
+
+def as_text(page: Page) -> str:
+    return "\n\n".join(map(_as_text, page))
 
 
 def number(value: Any, scale: float = 0.0, digits: int = DIGITS) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from widemargin.estimators.common import Estimator
 from widemargin.explanation.check import Check
 from widemargin.explanation.explain import fit_of
+from widemargin.explanation.fits import labels_in
 from widemargin.explanation.models import unwrapped
 from widemargin.explanation.problem import FRONTIER, TUBE
 from widemargin.runtime.arrays import Floats, Indices, Mask
@@ -89,7 +90,7 @@ class Subject:
         return isinstance(getattr(svm, "kernel", None), str) and (votes or self.part is not None)
 
     def _winners(self, rows: Any) -> Indices:
-        return np.asarray(self.svm.classes_.searchsorted(self.svm.predict(self._named(rows))))
+        return labels_in(self.svm, self.svm.predict(self._named(rows)), rows.shape[0])
 
     @property
     def cost(self) -> float:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from widemargin.kernels.matrices import Matrix, Sparse, some_rows, sparse_rows
 from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.columns import within
 
 FEW_NUMBERS = 1 << 17  # so few zeros are quicker to keep than to skip
 MAX_NUMBERS = 10**9  # in all the pairs' w: 8 GB
@@ -49,7 +50,7 @@ def _sparse_normals(
     origin = np.bincount(used.searchsorted(columns), centre, minlength=len(used))
     places = of_class.repeat(counts, axis=0).T.ravel(), np.tile(np.arange(count), len(coefficients))
     weights = csr_array((coefficients.ravel(), places), shape=(len(classes), count))
-    compact = weights @ (_within(vectors, used) - csr_array(origin[None])[np.zeros(count, np.intp)])
+    compact = weights @ (within(vectors, used) - csr_array(origin[None])[np.zeros(count, np.intp)])
     compact.sort_indices()
     spread = compact.data, used[compact.indices], compact.indptr
     return csr_array(spread, (len(classes), vectors.shape[1])), compact @ origin
@@ -69,18 +70,10 @@ class Hyperplanes:
             self._columns = normals.T.toarray(order="C")
         else:
             self._used = np.unique(normals.indices)
-            self._columns = _within(normals, self._used).T.tocsr()
+            self._columns = within(normals, self._used).T.tocsr()
 
     def exact(self, X: Matrix, rows: Indices, team: object) -> Floats:
         if self._used is None:
             return np.ascontiguousarray((some_rows(X, rows) @ self._columns).T)
-        products = _within(sparse_rows(X, rows), self._used) @ self._columns
+        products = within(sparse_rows(X, rows), self._used) @ self._columns
         return np.ascontiguousarray(products.toarray().T)
-
-
-def _within(X: Sparse, used: Indices) -> Sparse:
-    """X[:, used], for sorted columns. SciPy's own way takes memory for every column of X."""
-    places = used.searchsorted(X.indices)
-    kept = np.append(used, -1)[places] == X.indices
-    starts = np.append(0, kept.cumsum())[X.indptr]
-    return csr_array((X.data[kept], places[kept], starts), shape=(X.shape[0], len(used)))

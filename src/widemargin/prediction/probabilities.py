@@ -40,13 +40,19 @@ class Sigmoids(NamedTuple):
         return probabilities
 
 
-def _coupled(odds: Floats, class_count: int) -> Floats:
+def coupling_matrices(wins: Floats, class_count: int) -> Floats:
+    """Each row's Q, from wins[row, pair], which is r for the pair's first class."""
     (first, second), each = pairs_of(class_count).classes.T, np.arange(class_count)
-    wins = expit(odds.clip(-SUREST_COUPLED, SUREST_COUPLED))
-    r = np.zeros((len(odds), class_count, class_count))
+    r = np.zeros((len(wins), class_count, class_count))
     r[:, first, second], r[:, second, first] = wins, 1 - wins
-    system = 1 - r * r.swapaxes(1, 2)
-    system[:, each, each] += np.einsum("rji,rji->ri", r, r)
+    Q = -r * r.swapaxes(1, 2)
+    Q[:, each, each] = np.einsum("rji,rji->ri", r, r)
+    return Q
+
+
+def _coupled(odds: Floats, class_count: int) -> Floats:
+    system = coupling_matrices(expit(odds.clip(-SUREST_COUPLED, SUREST_COUPLED)), class_count)
+    system += 1
     p = np.linalg.solve(system, np.ones(class_count))
     p = np.maximum(p, LEAST * p.max(axis=1, keepdims=True))  # rounding can leave a zero or less
     shares: Floats = p / p.sum(axis=1, keepdims=True)

@@ -1,17 +1,11 @@
-"""The `widemargin` command. Each subcommand imports what it needs, so that help is instant."""
+"""`widemargin playground`."""
 
 import webbrowser
 
 import click
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="widemargin")
-def main() -> None:
-    """Fast support vector machines with a certificate of optimality."""
-
-
-@main.command()
+@click.command()
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),

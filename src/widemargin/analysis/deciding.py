@@ -1,0 +1,176 @@
+"""What each column is: numbers, a category, or nothing to train on; and what the target asks for."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from widemargin.files import quoted
+from widemargin.runtime.arrays import Floats
+from widemargin.tables.columns import Category, Column, Number
+from widemargin.tables.encoder import MOST_LEVELS
+from widemargin.tables.numbers import Numbers, numbers_in
+from widemargin.tables.table import OFTEN_MISSING, Table, mask, tidy
+
+FEW, FEW_WORDS = 10, 3  # distinct values
+FEW_CODES = 30  # beyond which a column that is named as a code identifies its rows
+ENOUGH_ROWS = 20  # to tell a row's number from a quantity
+MOST_GRADES = 100  # classes, where they are whole numbers
+SENTENCE = 6  # words
+YEARS = 1800, 2200
+_CODE_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|guid|code|zip|zipcode|postcode|phone)$|^id[\W_]|(?-i:[a-z]I[dD]$)|编号|序号|代码",
+    re.IGNORECASE,
+)
+_SERIAL_NAME = re.compile(
+    r"(^|[\W_])(no|nr|number|key|serial)\.?$|^(index|row|#)$|号$", re.IGNORECASE
+)
+_DATE = r"^(\d{4}\D\d\d?\D\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]\pL{3,9}[- ]\d{2,4})($|[ T日])"
+
+
+class Decision(NamedTuple):
+    name: str
+    column: Column | None  # None if it is left out
+    reason: str
+    missing: int = 0
+
+
+def feature(table: Table, name: str, kind: str | None) -> Decision:
+    """`kind` is "number", "category" or "ignore", if the user has said."""
+    gaps = int(table.missing(name).sum())
+    if kind == "ignore" or gaps == len(table):
+        return Decision(name, None, "as asked" if kind == "ignore" else "it is empty", gaps)
+    if kind == "category":
+        return _category(table, name, gaps, "as asked")
+    numbers = numbers_in(table, name)
+    values = numbers.values[~np.isnan(numbers.values)]
+    if kind is None:
+        if not _is_numeric(table, name, numbers) or _is_code(table, name, values):
+            return _words(table, name, gaps, numbers)
+        if _numbers_rows(name, values):
+            return Decision(name, None, "it numbers or identifies the rows", gaps)
+        if not gaps and not np.ptp(values):
+            return Decision(name, None, "it has only one value")
+    column = Number(name, numbers.unit)
+    if numbers.strays.any():
+        column.read(table)  # which names the first
+    reason = f"from {values.min():.6g} to {values.max():.6g}"
+    return Decision(
+        name, column, reason + f", read without {quoted(numbers.unit)}" * bool(numbers.unit), gaps
+    )
+
+
+def _is_numeric(table: Table, name: str, numbers: Numbers) -> bool:
+    """A word among numbers is refused, unless the column plainly holds grades or codes."""
+    values, strays = numbers.values[~np.isnan(numbers.values)], numbers.strays
+    if not (len(values) and strays.any()):
+        return bool(len(values))
+    words, distinct = len(table.cells(name).filter(strays).unique()), len(np.unique(values))
+    share, are_whole = strays.sum() / (strays.sum() + len(values)), not (values % 1).any()
+    if share >= 0.5:
+        is_text = words > FEW_WORDS or distinct <= FEW
+    else:
+        are_grades = distinct <= FEW and strays.sum() > 1 and share >= 0.05  # 0, 1, 2, 3+
+        is_text = are_whole and (are_grades or (words > FEW_WORDS and share >= 0.1))
+    if not is_text:
+        advice = "Correct it, or use --missing, --category or --ignore."
+        table.refuse(
+            strays.argmax(), name, f"is not a number, and {len(values):,} other cells are. {advice}"
+        )
+    return False
+
+
+def _is_code(table: Table, name: str, values: Floats) -> bool:
+    has_zeros = mask(pc.match_substring_regex(table.cells(name), r"^0\d\d+$")).any()
+    return bool((has_zeros or _CODE_NAME.search(name)) and not (values % 1).any())
+
+
+def _numbers_rows(name: str, values: Floats) -> bool:
+    """Whole numbers that do not repeat, and are named so, or close together, or long."""
+    if (values % 1).any() or len(np.unique(values)) < max(0.95 * len(values), 3):
+        return False
+    low, high = values.min(), values.max()
+    is_run = high - low < 2 * len(values) and low >= 0 and not YEARS[0] < low < high < YEARS[1]
+    is_long = (
+        low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}") and not (values % 100 == 0).all()
+    )
+    return bool(_SERIAL_NAME.search(name) or (len(values) >= ENOUGH_ROWS and (is_run or is_long)))
+
+
+def _words(table: Table, name: str, gaps: int, numbers: Numbers) -> Decision:
+    cells = table.cells(name).filter(~table.missing(name))
+    if mask(pc.match_substring_regex(cells, _DATE)).mean() > 0.5:
+        return Decision(name, None, "dates; derive a number from them, such as an age", gaps)
+    note = ""
+    if np.isnan(numbers.values).sum() - gaps in range(1, len(cells)):
+        note = f"numbers mixed with words, such as {quoted(table.cells(name)[numbers.strays.argmax()])}"
+    decision = _category(table, name, gaps, note)
+    codes = decision.column.read(table)  # type: ignore[union-attr]
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    distinct = f"{len(counts):,} different values in {len(cells):,} cells"
+    if len(counts) > FEW and pc.mean(pc.count_substring(cells, " ")).as_py() >= SENTENCE - 1:
+        return Decision(name, None, f"free text: {distinct}", gaps)
+    if (
+        _hardly_repeat(counts)
+        or counts[:MOST_LEVELS].sum() < len(cells) / 4
+        or (len(counts) > FEW_CODES and _CODE_NAME.search(name))
+    ):
+        return Decision(name, None, f"identifiers or free text: {distinct}", gaps)
+    if len(counts) == 1 and not gaps:
+        return Decision(name, None, "it has only one value")
+    return decision
+
+
+def _hardly_repeat(counts: Any) -> bool:
+    return bool(len(counts) == counts.sum() > 2 or len(counts) > max(FEW, counts.sum() / 2))
+
+
+def _category(table: Table, name: str, gaps: int, note: str) -> Decision:
+    column = Category.of(table, name)
+    count = len(column.levels)
+    parts = [f"{count:,} level{'s' * (count > 1)}", note, "case matters" * column.is_cased]
+    parts += [f"the commonest {MOST_LEVELS} are used"] * (count > MOST_LEVELS)
+    return Decision(name, column, "; ".join(filter(None, parts)), gaps)
+
+
+def target(table: Table, name: str, task: str | None) -> Decision:
+    """A Category asks for classification, and a Number for regression."""
+    numbers, reason = numbers_in(table, name), "as asked"
+    values = numbers.values[~np.isnan(numbers.values)]
+    is_numeric = task != "classification" and (
+        task == "regression" or _is_numeric(table, name, numbers)
+    )
+    if task is None:
+        task, reason = (
+            _task_of(values) if is_numeric else ("classification", "its values are words")
+        )
+    if task == "regression":
+        return Decision(name, Number(name, numbers.unit), reason)
+    column = Category.of(table, name, is_label=not is_numeric)
+    codes = column.read(table)
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    if _hardly_repeat(counts):
+        raise ValueError(
+            f"{table.source}: the target {quoted(name)} has {len(counts):,} different values in "
+            f"{counts.sum():,} rows, so they are not classes to learn."
+        )
+    doubtful = [level for level in column.levels if tidy(level).lower() in OFTEN_MISSING]
+    reason += "".join(
+        f"; {quoted(level)} is a class unless --missing names it" for level in doubtful
+    )
+    return Decision(name, column, reason)
+
+
+def _task_of(values: Floats) -> tuple[str, str]:
+    """Whole numbers are classes if they are few, or run 1, 2, 3, ... with none of them rare."""
+    distinct, counts = np.unique(values, return_counts=True)
+    reason = f"it has {len(distinct):,} different {'' if (values % 1).any() else 'whole '}numbers"
+    are_few = len(distinct) <= min(FEW, len(values) / 2)
+    are_even = (
+        np.ptp(distinct) + 1 == len(distinct) <= MOST_GRADES
+        and distinct[0] in (0, 1)
+        and counts.min() >= max(3, counts.mean() / 4)
+    )
+    are_classes = len(distinct) <= 2 or (not (values % 1).any() and (are_few or are_even))
+    return "classification" if are_classes else "regression", reason

@@ -1,0 +1,98 @@
+"""`widemargin explain`: of a saved model on its training file, or of a table fitted as it is."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from widemargin.analysis import sections
+from widemargin.analysis.dataset import Dataset, read_examples
+from widemargin.analysis.predicting import Columns, inputs_for
+from widemargin.analysis.view import View
+from widemargin.estimators.classifiers import SVC
+from widemargin.estimators.regressors import SVR
+from widemargin.explanation.explain import explain
+from widemargin.explanation.many import Explanations
+from widemargin.explanation.models import unwrapped
+from widemargin.explanation.page import as_text
+from widemargin.files import Location, quoted
+from widemargin.libsvm.rows import Rows
+from widemargin.tables import readers
+from widemargin.tables.columns import Category, Number
+from widemargin.tables.layouts import Named
+from widemargin.tables.model import TableModel, labels_of
+from widemargin.tables.table import Habits
+
+
+def of_table(data: Dataset, settings: dict[str, Any]) -> Any:
+    """Nothing is scaled or held out, so every number can be checked against the file."""
+    X, y, _ = examples = data.examples
+    target = data.target
+    if isinstance(target, Category):  # sorted, so that the greater of two labels has y = +1
+        order = labels_of(target).argsort()
+        target = Category(target.name, [target.levels[code] for code in order])
+        examples = examples._replace(y=(y := order.argsort()[y]))
+    svm = SVC() if isinstance(target, Category) else SVR()
+    svm.set_params(**{key: value for key, value in settings.items() if hasattr(svm, key)})
+    layout, steps = data.layout, []
+    if isinstance(layout, Named):  # in the file's order, as w will be
+        layout = Named([each.column for each in data.decisions if each.column])
+        X = X[:, [data.layout.names.index(name) for name in layout.names]]
+        steps = [("encoder", layout.encoder(standardise=False))]
+    view = View(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
+    return explain(view.svm, *view.rows(examples._replace(X=X)))
+
+
+def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> Any:
+    if not isinstance(model, TableModel):
+        return explain(model, *_rows_for(model, path, target, habits))
+    examples, _ = read_examples(path, model.layout, model.target, model.habits(habits))
+    if examples.checksum != model.checksum:
+        raise ValueError(
+            f"{path} does not have the rows that the model was fitted to, which were in {model.summary['data']}."
+        )
+    view = View(model.search.best_estimator_, model.layout, model.target)
+    return explain(view.svm, *view.rows(examples.without(model.held_out)))
+
+
+def overview(model: Any) -> str:
+    if isinstance(model, TableModel):
+        return as_text(sections.of_data(model.summary) + sections.of_model(model.summary))
+    return f"{model}\n{unwrapped(model).svm.certificate_}"
+
+
+def columns_of(report: Any) -> Columns:
+    table = report.table.rename_axis([*report.table.index.names[:-1], "row"]).reset_index()
+    return [(name, column.to_numpy()) for name, column in table.items()]
+
+
+def _rows_for(model: Any, path: Location, target: str | None, habits: Habits) -> tuple[Any, Any]:
+    """For a model that was saved from Python."""
+    wanted = [*getattr(model, "feature_names_in_", []), *filter(None, [target])]
+    content = readers.read(path, wanted, habits)
+    X = inputs_for(model, content, [target] if target else [])
+    if isinstance(content, Rows) or hasattr(model, "score_samples"):
+        return X, getattr(content, "labels", None)
+    if target is None:
+        raise ValueError(f"Name the column of {path} that the model predicts, with --target.")
+    if not hasattr(model, "classes_"):
+        return X, Number(target).read(content)
+    codes = Category(target, list(map(str, model.classes_)), True, True).read(content)
+    if not (is_known := codes >= 0).all():
+        content.refuse(is_known.argmin(), target, "is not among the model's classes.")
+    return X, model.classes_[codes.astype(np.intp)]
+
+
+def one_part(report: Any, labels: tuple[str, ...] | None) -> Any:
+    """The pair that the user has named, if any."""
+    if not isinstance(report, Explanations):
+        return report
+    keys = {tuple(map(str, key if isinstance(key, tuple) else [key] * 2)): key for key in report}
+    report.way_to_one = f"For one, give --pair {' '.join(map(quoted, next(iter(keys))))}."
+    if not labels:
+        return report
+    if (key := keys.get(labels, keys.get(labels[::-1]))) is None:
+        raise ValueError(
+            f"The model has no pair of classes {' and '.join(map(quoted, labels))}. {report.way_to_one}"
+        )
+    return report[key]

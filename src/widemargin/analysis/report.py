@@ -1,0 +1,128 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import io
+import math
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.metrics import confusion_matrix
+
+from widemargin import plot
+from widemargin.analysis import sections
+from widemargin.analysis.dataset import Examples
+from widemargin.analysis.view import View
+from widemargin.plot import style
+from widemargin.tables.columns import Category
+from widemargin.tables.model import TableModel, labels_of
+
+MOST_CLASSES = 30  # in the confusion matrix
+MOST_SHAPES = 1500  # in a layer of a picture; more are drawn as pixels
+# Text stays text, so the browser finds a font for any script.
+SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "widemargin"}
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    address: str
+
+
+def report(model: TableModel, training: Examples, held: Examples, predictions: Any) -> str:
+    view, summary = View(model.search.best_estimator_, model.layout, model.target), model.summary
+    rows, target = view.rows(training), model.target
+    known = held.take(held.y >= 0) if isinstance(target, Category) else held
+    tested = view.rows(known) if len(known.y) else None
+    pictures, confusion = [], None
+    if isinstance(target, Category):
+        confusion = _confusion(target, held.y, predictions)
+        caption = (
+            "On the test rows. Points near the diagonal mean that the probabilities come true."
+        )
+        pictures += (
+            [_picture("Calibration", caption, partial(plot.calibration, view.svm, *tested))]
+            if tested
+            else []
+        )
+    else:
+        caption = "On the test rows. A pattern, or a spread that changes, is something that the model misses."
+        pictures.append(
+            _picture("Residuals", caption, partial(_residuals, target.name, held.y, predictions))
+        )
+    caption = (
+        "The mean score over the folds, for each setting that was tried on all the training rows."
+    )
+    if not math.isnan(model.search.best_score_):
+        pictures.append(_picture("Validation", caption, partial(plot.validation_map, model.search)))
+    caption = "The features are as the SVM sees them, after scaling. The validation rows here are the test rows."
+    draw = partial(plot.boundary, view.svm, *rows, validation=tested)
+    pictures.append(_picture("The boundary" if confusion else "The tube", caption, draw))
+
+    loader = jinja2.PackageLoader("widemargin.analysis", "")
+    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
+    *model_sections, result = sections.of_model(summary)
+    data_sections = sections.of_data(summary, most_columns=math.inf)
+    return template.render(
+        summary=summary,
+        result=result,
+        model=model_sections,
+        data=data_sections,
+        confusion=confusion,
+        pictures=pictures,
+        version=version("widemargin"),
+    )
+
+
+def _confusion(target: Category, y: Any, predictions: Any) -> dict[str, Any]:
+    """Of the commonest classes, in the order of their names."""
+    codes = np.arange(min(len(target.levels), MOST_CLASSES))
+    labels = labels_of(target)[codes]
+    codes, counts = codes[labels.argsort()], np.zeros((len(codes), len(codes)), np.intp)
+    if np.isin(y, codes).any():
+        counts = confusion_matrix(y, predictions, labels=codes)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return {
+        "labels": np.sort(labels),
+        "counts": counts,
+        "shares": shares,
+        "others": len(target.levels) - len(codes),
+    }
+
+
+def _residuals(name: str, y: Any, predictions: Any, ax: Any) -> None:
+    ax.scatter(
+        predictions,
+        y - predictions,
+        s=12,
+        color=style.BLUE,
+        alpha=max(0.15, min(0.8, 300 / len(y))),
+        linewidth=0,
+    )
+    ax.axhline(0, **style.MARGIN)
+    style.chart(ax, f"predicted {style.plain(name)}", "actual − predicted")
+
+
+def _picture(title: str, caption: str, draw: Callable[..., Any]) -> Picture:
+    figure, content = Figure((7.4, 4.6), layout="compressed"), io.BytesIO()
+    with mpl.rc_context(SVG), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        draw(ax=(ax := figure.subplots()))
+        for layer in ax.collections:
+            layer.set_rasterized(len(np.asarray(layer.get_offsets())) > MOST_SHAPES)
+        figure.savefig(
+            content,
+            format="svg",
+            dpi=150,
+            bbox_inches="tight",
+            metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]),
+        )
+    return Picture(
+        title, caption, f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
+    )

@@ -1,0 +1,38 @@
+"""`widemargin predict`."""
+
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from widemargin.cli.options import INPUT, OUTPUT, check_apart, with_habits
+from widemargin.files import replacing
+
+
+@click.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=INPUT)
+@click.option("--out", type=OUTPUT, help="The CSV file to write. By default, standard output.")
+@click.option("--scores", is_flag=True, help="Add the SVM's raw scores.")
+@click.option("--probabilities", is_flag=True, help="Add the probability of each class.")
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="COLUMN",
+    help="Copy this column of DATA, such as an identifier. Repeatable.",
+)
+@with_habits
+def predict(model: str, data: str, out: str | None, **wishes: Any) -> None:
+    """Write a saved model's prediction for each row, as CSV.
+
+    The columns of DATA are matched by name. Others, such as the target, are ignored.
+    """
+    from widemargin.analysis.predicting import predictions
+    from widemargin.analysis.spreadsheet import write_csv
+    from widemargin.saving.model_file import load
+
+    check_apart([model, data], [out])
+    with replacing(out) if out else nullcontext(sys.stdout.buffer) as file:
+        write_csv(predictions(load(model), data, **wishes), file, may_mark=bool(out))
+        file.flush()

@@ -1,0 +1,145 @@
+"""`save` and `load`. A file is a ZIP archive of one JSON document and the arrays that it names."""
+
+import json
+import os
+import zipfile
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.files import DAMAGE, Location, replacing
+from widemargin.saving import records
+from widemargin.saving.values import Decoder, Encoder
+
+FORMAT, VERSION = "widemargin model", 1
+DOCUMENT = "model.json"
+LARGEST_FILE, LARGEST_DOCUMENT = 32 * 10**9, 10**9  # bytes
+# What a file can cause when it is not as `save` wrote it.
+NONSENSE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def save(model: Any, path: Location) -> None:
+    """Write a fitted model to a file. An existing one is replaced whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of widemargin's, alone or at the end of a ``Pipeline`` of scikit-learn's usual steps.
+        A file holds no code, so it cannot have a function among its parameters.
+    path : str or Path
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from widemargin import SVC, load, save
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(SVC().fit([[0], [1]], ["no", "yes"]), pathlib.Path(folder, "model.wm"))
+    ...     load(pathlib.Path(folder, "model.wm")).predict([[0.9]]).tolist()
+    ['yes']
+    """
+    if not records.is_model(model):
+        advice = " Save its best_estimator_." * hasattr(model, "best_estimator_")
+        raise TypeError(
+            f"Expected one of widemargin's models, alone or at the end of a Pipeline; got {type(model).__module__}.{type(model).__name__}.{advice}"
+        )
+    check_is_fitted(getattr(model, "search", model))
+    encoder = Encoder()
+    written_by = {name: version(name) for name in ("widemargin", "scikit-learn")}
+    document = {"format": FORMAT, "version": VERSION, "written_by": written_by}
+    text = json.dumps(document | {"model": encoder.encode(model, "model")}, allow_nan=False)
+    _check_size(len(text), sum(array.nbytes for array in encoder.arrays.values()), "The model")
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
+        for name, array in encoder.arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load(path: Location) -> Any:
+    """Read a model that ``save`` or ``widemargin fit`` wrote. It runs no code from the file.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, damaged, too large, from a newer release, or not a model file.
+    """
+    with open(path, "rb") as file:
+        size, start = os.fstat(file.fileno()).st_size, file.read(64)
+        _check_size(0, size, path)
+        if not start.startswith(b"PK"):
+            advice = " It is LIBSVM's, which svm-predict and libsvm.read_model read."
+            raise ValueError(
+                f"{path} is not a widemargin model file.{advice * start.startswith(b'svm_type')}"
+            )
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _model_in(archive, size, path)
+        except _Refusal as refusal:
+            raise ValueError(*refusal.args) from None
+        except (*DAMAGE, *NONSENSE, OSError) as error:
+            raise ValueError(
+                f"{path} is cut short or damaged ({type(error).__name__}: {str(error)[:200]})."
+            ) from error
+
+
+def looks_like_a_model(path: Location) -> bool:
+    """Its document comes first, so the name follows ZIP's first header. A pipe is left unread."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(64).startswith(DOCUMENT.encode(), 30)
+
+
+class _Refusal(ValueError):
+    """A reason that needs no more said."""
+
+
+def _model_in(archive: zipfile.ZipFile, size: int, path: Location) -> Any:
+    if DOCUMENT not in archive.namelist():
+        raise _Refusal(f"{path} is not a widemargin model file.")
+    unpacked = sum(member.file_size for member in archive.infolist())
+    _check_size(archive.getinfo(DOCUMENT).file_size, unpacked, path)
+    if unpacked > size:
+        raise _Refusal(
+            f"{path} unpacks to {unpacked:,} bytes, more than its own size. A model file is not compressed."
+        )
+    document = json.loads(archive.read(DOCUMENT))
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise _Refusal(f"{path} is not a widemargin model file.")
+    if document["version"] > VERSION:
+        raise _Refusal(
+            f"{path} has the newer format {document['version']}, and this release reads up to {VERSION}. Upgrade widemargin."
+        )
+
+    def array(name: str) -> Any:
+        with archive.open(name) as member:
+            content = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # reaching its end also checks its CRC
+                raise ValueError(f"{name} is longer than its array")
+            return content.astype(content.dtype.newbyteorder("="), copy=False)
+
+    model = Decoder(array).decode(document["model"])
+    if not records.is_model(model):
+        raise ValueError("it holds no model")
+    return model
+
+
+def _check_size(document: int, total: int, name: object) -> None:
+    for size, limit, what in (
+        (total, LARGEST_FILE, "in all"),
+        (document, LARGEST_DOCUMENT, "of JSON"),
+    ):
+        if size > limit:
+            raise _Refusal(
+                f"{name} is too large: it has {size:,} bytes {what}, and the limit is {limit:,}."
+            )

@@ -1,0 +1,102 @@
+"""What `widemargin fit` saves: everything between a file's cells and the predictions."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metaestimators import available_if
+
+from widemargin.libsvm.rows import Rows
+from widemargin.runtime.arrays import Floats, Indices
+from widemargin.tables import readers
+from widemargin.tables.columns import Category, Column, whole_numbers
+from widemargin.tables.layouts import Layout
+from widemargin.tables.table import Habits, Table
+
+
+class Inputs(NamedTuple):
+    X: Any  # as the search takes it
+
+
+def _has_classes(model: "TableModel") -> bool:
+    return isinstance(model.target, Category)
+
+
+def labels_of(target: Category) -> NDArray[Any]:
+    """The class that each code stands for."""
+    numbers = whole_numbers(target.levels)
+    return np.array(numbers) if numbers else np.array(target.levels, object)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableModel:
+    """A model made by ``widemargin fit``, as ``load`` returns it.
+
+    Its methods take a pandas DataFrame, whose columns are matched by name, or the path of a file.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        Sorted. A regressor has none.
+    summary : dict
+        What ``widemargin fit --json`` printed.
+    search : SVCCV or SVRCV
+        It works on the codes of levels and classes, and not on their names.
+    """
+
+    layout: Layout
+    target: Column
+    missing: tuple[str, ...]  # further words for it
+    search: Any
+    summary: dict[str, Any]
+    held_out: Indices  # the test rows' places among the training file's usable rows
+    checksum: int  # of those usable rows
+
+    def __repr__(self) -> str:
+        return f"<TableModel of {self.target.name!r}: {self.search.best_params_}>"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        if not isinstance(self.target, Category):
+            raise AttributeError("A regressor has no classes_.")
+        return np.sort(labels_of(self.target)[self.search.classes_])
+
+    def predict(self, data: Any) -> NDArray[Any]:
+        """The class or the value of each row."""
+        found: NDArray[Any] = self.search.predict(self.inputs(data).X)
+        return labels_of(self.target)[found] if isinstance(self.target, Category) else found
+
+    @available_if(_has_classes)  # type: ignore[untyped-decorator]
+    def predict_proba(self, data: Any) -> Floats:
+        """The probability of each of ``classes_``, for each row."""
+        return np.asarray(self.search.predict_proba(self.inputs(data).X)[:, self._order])
+
+    @available_if(_has_classes)  # type: ignore[untyped-decorator]
+    def decision_function(self, data: Any) -> Floats:
+        """A score for each of ``classes_`` or, with two, one that is positive for the second."""
+        scores = self.search.decision_function(self.inputs(data).X)
+        return np.asarray(
+            scores[:, self._order] if scores.ndim == 2 else scores * np.diff(self._order)
+        )
+
+    def habits(self, given: Habits) -> Habits:
+        return replace(given, missing=given.missing + self.missing)
+
+    def inputs(self, data: Any) -> Inputs:
+        """To read the rows once, for several of the methods."""
+        if isinstance(data, Inputs):
+            return data
+        if isinstance(data, str | os.PathLike):
+            data = readers.read(data, self.layout.names, self.habits(Habits()))
+        elif hasattr(data, "columns") and not isinstance(data, Table):
+            data = readers.from_frame(data, self.habits(Habits()))
+        if not isinstance(data, Table | Rows):
+            raise TypeError(f"Expected a DataFrame or a file's path; got {type(data).__name__}.")
+        return Inputs(self.layout.matrix(data))
+
+    @property
+    def _order(self) -> NDArray[Any]:
+        assert isinstance(self.target, Category)
+        return labels_of(self.target)[self.search.classes_].argsort()

@@ -1,0 +1,164 @@
+"""Reading a data file of any of the formats, some rows at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from widemargin.files import Location, plain_name, quoted, reading, reading_text
+from widemargin.libsvm import rows as libsvm
+from widemargin.tables import table
+from widemargin.tables.grids import (
+    CELLS_AT_ONCE,
+    HEAD,
+    LEAST_ROWS,
+    Header,
+    Row,
+    header_in,
+    tables_of,
+)
+from widemargin.tables.table import Habits, Table, column_names, name_key
+
+Part: TypeAlias = Table | libsvm.Rows
+
+SEPARATORS = ",;\t|"
+LONGEST_CELL = 10_000_000
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
+_LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+\s+(?:qid|\d+):[^\s,;]+(?:\s|$)")
+_SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;\t|]|$)')
+
+
+def read(path: Location, wanted: Sequence[str], habits: Habits) -> Part:
+    parts: list[Any] = list(stream(path, wanted, habits))
+    return table.joined(parts) if isinstance(parts[0], Table) else libsvm.joined(parts)
+
+
+def stream(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
+    """The names that are `wanted` show which row is the header."""
+    suffix = plain_name(path).suffix.lower()
+    reader = _workbook if suffix in WORKBOOKS else _parquet if suffix in PARQUET else _text
+    return libsvm.at_least_one(reader(path, wanted, habits), path)
+
+
+def _text(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
+    advice = "Name its own with --encoding, such as cp1252, gb18030 or utf-16."
+    with reading_text(path, habits.encoding, advice) as file:
+        head = list(islice(file, HEAD))
+        lines = chain(head, file)
+        first = next((line for line in head if len(line.partition("#")[0].split()) > 1), "")
+        if _LIBSVM_ROW.match(first):
+            yield from libsvm.blocks(lines, str(path))
+            return
+        csv.field_size_limit(LONGEST_CELL)
+        headers = {each: header_in(_leniently(head, each), wanted) for each in SEPARATORS}
+        separator = max(headers, key=lambda each: headers[each].fitness)
+        header = headers[separator]
+        rows = _records(lines, separator, header, path)
+        yield from _tables(rows, header, str(path), habits, separator)
+
+
+def _leniently(lines: list[str], separator: str) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(csv.Error):  # `_records` names the row, if this is the separator
+        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    return rows
+
+
+def _records(lines: Iterable[str], separator: str, header: Header, path: Location) -> Iterator[Row]:
+    """The rows after the header. Read less strictly, a stray quote would swallow later rows."""
+    lines = (_SPACE_AFTER_QUOTE.sub('"', line) if '" ' in line else line for line in lines)
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    done = 0
+    try:
+        done = len(list(islice(csv.reader(lines, **dialect), header.place + 1)))
+        for row in csv.reader(lines, strict=True, **dialect):
+            yield row
+            done += 1
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, row {done + 1}: a quotation mark is out of place ({error})."
+        ) from None
+
+
+def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
+    import python_calamine as calamine
+
+    with reading(path) as file:
+        content = io.BytesIO(file.read())
+    try:
+        book = calamine.load_workbook(content)
+        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except calamine.CalamineError as error:
+        raise ValueError(f"{path} is damaged, or not a workbook: {error}.") from None
+
+    def rows_of(name: str, count: int | None = None) -> Iterator[Row]:
+        rows = sheets[name].to_python(skip_empty_area=False, nrows=count)
+        return (
+            [str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows
+        )
+
+    names = [name for name in sheets if name_key(habits.sheet or name) == name_key(name)]
+    if not names:
+        raise ValueError(
+            f"{path} has no sheet {quoted(habits.sheet)}, only {quoted(', '.join(sheets))}."
+        )
+    headers = {name: header_in(list(rows_of(name, HEAD)), wanted) for name in names}
+    best, *others = sorted(names, key=lambda name: headers[name].fitness, reverse=True)
+    if others and headers[others[0]].fitness == headers[best].fitness > (0, 0):
+        both = f"{quoted(best)} and {quoted(others[0])}"
+        raise ValueError(f"{path} has such a table on the sheets {both}. Choose with --sheet.")
+    source = f"{path}, sheet {quoted(best)}" if len(sheets) > 1 else str(path)
+    rows = islice(rows_of(best), headers[best].place + 1, None)
+    yield from _tables(rows, headers[best], source, habits, None)
+
+
+def _tables(
+    rows: Iterable[Row], header: Header, source: str, habits: Habits, separator: str | None
+) -> Iterator[Table]:
+    if not header.cells:
+        return
+    if not header.fitness[1]:
+        raise ValueError(f"{source} needs a row of column names above its numbers.")
+    names, no_rows = column_names(header.cells, source), np.empty(0, np.intp)
+    yield from tables_of(rows, header, Table(source, names, [], no_rows, habits, separator))
+
+
+def _parquet(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
+    from pyarrow.parquet import ParquetFile
+
+    with reading(path) as file:
+        try:
+            content, first = ParquetFile(file), 1
+            names = column_names(content.schema_arrow.names, str(path))
+            for batch in content.iter_batches(max(CELLS_AT_ONCE // max(len(names), 1), LEAST_ROWS)):
+                rows = np.arange(first, first := first + len(batch))
+                yield Table(str(path), names, list(map(as_text, batch.columns)), rows, habits)
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{path} is damaged, or not a Parquet file: {error}") from None
+
+
+def from_frame(frame: Any, habits: Habits) -> Table:
+    """A pandas DataFrame. Its rows are numbered from 0."""
+    columns = [
+        pa.array(cells.astype("string") if cells.dtype == object else cells)
+        for _, cells in frame.items()
+    ]
+    names = column_names(list(frame.columns), "The frame")
+    return Table("The frame", names, list(map(as_text, columns)), np.arange(len(frame)), habits)
+
+
+def as_text(values: Any) -> Any:
+    """Numbers get the fewest digits that read back as themselves. Lists and bytes count as empty."""
+    try:
+        text = pc.fill_null(values.cast(pa.large_string()), "")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        text = pa.repeat(pa.scalar("", pa.large_string()), len(values))
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return pc.utf8_trim_whitespace(text)

@@ -1,0 +1,148 @@
+"""Named columns of text cells, each of which knows where it came from."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from widemargin.files import quoted
+from widemargin.runtime.arrays import Indices, Mask
+
+MOST_COLUMNS, NAMES_SHOWN = 200_000, 12
+MISSING = (
+    *("", "?", "na", "n/a", "n.a.", "n.a", "n\\a", "nan", "-nan", "null", "(null)", "<na>", "\\n"),
+    *(
+        "missing",
+        "(blank)",
+        "缺失",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#num!",
+        "#name?",
+        "#null!",
+    ),
+)
+# These are classes in some targets. In a feature, they lose nothing by counting as missing.
+OFTEN_MISSING = (
+    "none",
+    "nil",
+    "unknown",
+    "未知",
+    "无",
+    "-",
+    "--",
+    "---",
+    "\N{EN DASH}",
+    "—",
+    ".",
+    "..",
+)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the user says about how a file is written."""
+
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()  # further words for it
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A whole file, or some of its rows. `rows` has their numbers, as a spreadsheet shows them."""
+
+    source: str
+    names: list[str]
+    columns: list[Any]  # Arrow arrays of text, with no nulls and no spaces around it
+    rows: Indices
+    habits: Habits
+    separator: str | None = None  # None where the file stores numbers as numbers
+    marks: set[str] = field(default_factory=set)  # the decimal marks seen so far in the file
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, name: str) -> int:
+        """The place of the column with this name, or else the one like it."""
+        alike = self._places[name_key(name)]
+        places = [place for place in alike if self.names[place] == name] or alike
+        if not places:
+            raise ValueError(f"{self.source} has no column {quoted(name)}. {listed(self.names)}")
+        if len(places) > 1:
+            both = " and ".join(str(place + 1) for place in places[:2])
+            raise ValueError(f"{self.source}: columns {both} are both named {quoted(name)}.")
+        return places[0]
+
+    def cells(self, name: str) -> Any:
+        return self.columns[self.find(name)]
+
+    def missing(self, name: str, is_label: bool = False) -> Mask:
+        words = (*MISSING, *(() if is_label else OFTEN_MISSING), *self.habits.missing)
+        known = pa.array([tidy(word).lower() for word in words])
+        return mask(pc.is_in(pc.utf8_lower(normalised(self.cells(name))), known))
+
+    def where(self, kept: Mask) -> "Table":
+        if kept.all():
+            return self
+        wanted = pa.array(kept)
+        columns = [cells.filter(wanted) for cells in self.columns]
+        return replace(self, columns=columns, rows=self.rows[kept])
+
+    def refuse(self, row: Any, name: str, reason: str) -> NoReturn:
+        """The reason follows the cell's text."""
+        place = f"{self.source}, row {self.rows[row]}, column {quoted(self.names[self.find(name)])}"
+        raise ValueError(f"{place}: {quoted(self.cells(name)[int(row)].as_py())} {reason}")
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places = defaultdict(list)
+        for place, name in enumerate(self.names):
+            places[name_key(name)].append(place)
+        return places
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    columns = [
+        pa.concat_arrays(each) for each in zip(*(part.columns for part in parts), strict=True)
+    ]
+    return replace(parts[0], columns=columns, rows=np.concatenate([part.rows for part in parts]))
+
+
+def column_names(cells: Sequence[Any], source: str) -> list[str]:
+    if len(cells) > MOST_COLUMNS:
+        raise ValueError(f"{source} has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}.")
+    return [" ".join(str(cell).split()) or f"column {k}" for k, cell in enumerate(cells, 1)]
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - NAMES_SHOWN:,} more" * (len(names) > NAMES_SHOWN)
+    return f"Its columns are {', '.join(map(quoted, names[:NAMES_SHOWN]))}{rest}."
+
+
+def tidy(text: str) -> str:
+    """With one way to write each character, and single spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def name_key(name: str) -> str:
+    return re.sub("[ _]", "", tidy(name).casefold())
+
+
+def normalised(cells: Any) -> Any:
+    is_plain = pc.all(pc.string_is_ascii(cells)).as_py()
+    return cells if is_plain else pc.utf8_normalize(cells, "NFKC")
+
+
+def mask(flags: Any) -> Mask:
+    return np.asarray(flags.to_numpy(zero_copy_only=False), np.bool_)
