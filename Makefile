@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.has-demo
 	$(BIN)/python examples/demo.py
+	$(BIN)/widemargin fit demo/tumours.csv --target diagnosis --out demo/tumours.wm --report demo/tumours.html
 
 playground: $(VENV)/.has-demo
 	$(BIN)/widemargin playground

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks import linear, showing, tuning
+from benchmarks import commands, linear, showing, tuning
 from benchmarks.cases import CASES, DENSE_LINEAR, Case
 from benchmarks.startup import compile_all, startup_times
 
@@ -158,6 +158,10 @@ def tuning_row(name: str, folder: Path) -> list[str]:
     ]
 
 
+def command_row(name: str, times: list[float]) -> list[str]:
+    return [name, *map(duration, times), *(f"{theirs / times[0]:.2g}" for theirs in times[1:])]
+
+
 def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
     """Columns that are empty are left out."""
     shown = [k for k in range(len(headings)) if any(k < len(row) and row[k] for row in rows)]
@@ -169,7 +173,8 @@ def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
-    names = [case.name for case in CASES] + [*tuning.CONTESTS, "start-up", "explain", "playground"]
+    names = [case.name for case in CASES] + [*tuning.CONTESTS]
+    names += ["start-up", "explain", "playground", "commands"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
     parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
     arguments = parser.parse_args()
@@ -191,6 +196,7 @@ def main() -> None:
     explained = list(showing.explain_times(arguments.data)) if "explain" in arguments.only else []
     has_page = "playground" in arguments.only and showing.CHROMIUM
     followed = list(showing.playground_times()) if has_page else []
+    commanded = list(commands.command_times(arguments.data)) if "commands" in arguments.only else []
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
     packages += [linear.PACKAGES[peer][1] for peer in linear.installed()]
@@ -202,6 +208,7 @@ def main() -> None:
     print_table(("case", "peak MB", "bound MB", "fit"), memory_rows(results))
     for headings, times in (EXPLAIN_HEADINGS, explained), (PLAYGROUND_HEADINGS, followed):
         print_table(headings, [[name, *map(duration, seconds)] for name, seconds in times])
+    print_table(("command", OURS, "LIBSVM", "ratio"), [command_row(*each) for each in commanded])
 
 
 if __name__ == "__main__":

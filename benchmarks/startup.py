@@ -41,9 +41,14 @@ def compile_all(**environment: str) -> None:
     subprocess.run([sys.executable, "-c", EVERY_PATH], env=os.environ | environment, check=True)
 
 
+def compile_bytecode() -> None:
+    """As pip does on installing, in case Python is set to write none."""
+    compileall.compile_dir(Path(importlib.util.find_spec("widemargin").origin).parent, quiet=1)
+
+
 def startup_times() -> dict[str, dict[str, float]]:
     """Whole processes that import the library and fit once."""
-    compileall.compile_dir(Path(importlib.util.find_spec("widemargin").origin).parent, quiet=1)
+    compile_bytecode()
     times = {}
     for rows in 5000, 200:
         with tempfile.TemporaryDirectory() as empty:

@@ -4,17 +4,42 @@ import os
 import subprocess
 import sys
 import textwrap
+import warnings
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
 from benchmarks.reference import audit, dense
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.cli.main import main
 
 FAMILY = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
 LINEAR = [LinearSVC, LinearSVR]
+
+
+def run(*words):
+    """The command's result. Its warnings are printed, as for a user, and a crash is raised."""
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        return CliRunner().invoke(
+            main, list(map(str, words)), "", catch_exceptions=False, prog_name="widemargin"
+        )
+
+
+def output(*words):
+    result = run(*words)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def refusal(*words):
+    """The one line with which the command fails."""
+    result = run(*words)
+    assert result.exit_code != 0
+    (line,) = result.stderr.splitlines()
+    return line
 
 
 def column(*values):

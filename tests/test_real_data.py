@@ -3,6 +3,7 @@
 The data is not part of the project. Set WIDEMARGIN_DATA to the benchmark's data folder to run this.
 """
 
+import json
 import os
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from benchmarks.cases import Case
 from benchmarks.objectives import objective
 from benchmarks.reference import audit
 from benchmarks.tuning import CS, GAMMAS
-from tests.helpers import assert_certified
+from tests.helpers import assert_certified, output
 from widemargin import SVC, SVCCV, SVR, LinearSVC, LinearSVR
 
 FOLDER = os.environ.get("WIDEMARGIN_DATA")
@@ -55,3 +56,26 @@ def test_default_linear_fits_are_optimal_without_scaling(data, kind):
     if kind == "other loss":
         model.loss = "squared_epsilon_insensitive" if regression else "hinge"
     assert objective(model.fit(X, y), X, y) <= model.certificate_.dual * (1 + 1e-4)
+
+
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize(
+    ("name", "target", "least"),
+    [
+        ("penguins", "species", 0.95),
+        ("titanic", "survived", 0.75),
+        ("winequality-white", "quality", 0.52),
+        ("svmguide1", None, 0.965),
+        ("calhousing", None, 0.75),
+    ],
+)
+def test_the_command_needs_no_options(name, target, least):
+    data = Path(FOLDER, name)
+    words = (
+        [f"{data}.csv", "--target", target]
+        if target
+        else [f"{data}.train.svm.xz", "--test", f"{data}.test.svm.xz"]
+    )
+    summary = json.loads(output("fit", *words, "--json"))
+    assert summary["test_score"] >= least
+    assert summary["certificate"]["converged"]

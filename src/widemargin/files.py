@@ -18,11 +18,11 @@ Location: TypeAlias = str | os.PathLike[str]
 
 LONGEST_QUOTE = 60
 STREAMS = "/dev/stdout", "/dev/stderr", "/dev/fd/"  # the shell may have sent them to a file
-DAMAGE = EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error
+DAMAGE = EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
 
 
 def quoted(text: object) -> str:
-    """The user's text for a message: short, on one line, and with nothing for a terminal to obey."""
+    """The user's text for a message: short, on one line, with nothing for a terminal to obey."""
     text = str(text)
     return repr(text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "...")
 
@@ -56,7 +56,9 @@ def reading(path: Location) -> Iterator[IO[bytes]]:
     try:
         with _UNPACKERS.get(Path(path).suffix.lower(), open)(path, "rb") as file:
             yield file
-    except DAMAGE as error:
+    except (*DAMAGE, OSError) as error:
+        if getattr(error, "errno", None):  # the system's own, where gzip and bz2 give none
+            raise
         raise ValueError(f"{path} is damaged, or not what its name says: {error}.") from None
 
 

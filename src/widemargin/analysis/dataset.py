@@ -55,7 +55,7 @@ class Examples(NamedTuple):
     @property
     def checksum(self) -> int:
         X = self.X.data if sparse.issparse(self.X) else np.nan_to_num(self.X)
-        return zlib.crc32(np.append(X, self.y).astype("<f8"))
+        return zlib.crc32(np.append(X, self.y).astype("<f8").tobytes())
 
 
 class Dataset(NamedTuple):
@@ -87,9 +87,7 @@ def read_dataset(path: Location, roles: Roles, habits: Habits) -> Dataset:
     assert target is not None
     table = _without(table, {"no target": np.isnan(target.read(table))}, left_out)
     if len(np.unique(target.read(table))) < 2:
-        raise ValueError(
-            f"{table.source}: the target {quoted(name)} has only one value, so there is nothing to learn."
-        )
+        raise ValueError(f"{table.source}: the target {quoted(name)} has only one value.")
     layout: Layout
     if isinstance(content, Rows):
         indices, decisions = used_indices(content.X).astype(np.intp), []
@@ -139,7 +137,7 @@ def _examples(content: Part, table: Table, layout: Layout, target: Column) -> Ex
 
 def _not_data(table: Table, target: str) -> dict[str, Mask]:
     """Footnotes and totals, which would mislead the decisions about the columns."""
-    filled = sum(mask(pc.not_equal(cells, "")).astype(np.intp) for cells in table.columns)
+    filled: Any = sum(mask(pc.not_equal(cells, "")).astype(np.intp) for cells in table.columns)
     is_total = np.zeros(len(table), np.bool_)
     for row in range(len(table))[-LAST_ROWS:]:
         cells = next(

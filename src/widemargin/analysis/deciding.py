@@ -1,4 +1,4 @@
-"""What each column is: numbers, a category, or nothing to train on; and what the target asks for."""
+"""What each column is: numbers, a category, or nothing to train on; and what the task is."""
 
 import re
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ def _is_numeric(table: Table, name: str, numbers: Numbers) -> bool:
     words, distinct = len(table.cells(name).filter(strays).unique()), len(np.unique(values))
     share, are_whole = strays.sum() / (strays.sum() + len(values)), not (values % 1).any()
     if share >= 0.5:
-        is_text = words > FEW_WORDS or distinct <= FEW
+        is_text = distinct <= FEW or (words > FEW_WORDS and (are_whole or share > 0.9))
     else:
         are_grades = distinct <= FEW and strays.sum() > 1 and share >= 0.05  # 0, 1, 2, 3+
         is_text = are_whole and (are_grades or (words > FEW_WORDS and share >= 0.1))
@@ -104,7 +104,8 @@ def _words(table: Table, name: str, gaps: int, numbers: Numbers) -> Decision:
         return Decision(name, None, "dates; derive a number from them, such as an age", gaps)
     note = ""
     if np.isnan(numbers.values).sum() - gaps in range(1, len(cells)):
-        note = f"numbers mixed with words, such as {quoted(table.cells(name)[numbers.strays.argmax()])}"
+        word = table.cells(name)[numbers.strays.argmax()]
+        note = f"numbers mixed with words, such as {quoted(word)}"
     decision = _category(table, name, gaps, note)
     codes = decision.column.read(table)  # type: ignore[union-attr]
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))

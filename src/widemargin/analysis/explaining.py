@@ -49,7 +49,8 @@ def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> 
     examples, _ = read_examples(path, model.layout, model.target, model.habits(habits))
     if examples.checksum != model.checksum:
         raise ValueError(
-            f"{path} does not have the rows that the model was fitted to, which were in {model.summary['data']}."
+            f"{path} does not have the rows that the model was fitted to, which were in "
+            f"{model.summary['data']}."
         )
     view = View(model.search.best_estimator_, model.layout, model.target)
     return explain(view.svm, *view.rows(examples.without(model.held_out)))
@@ -93,6 +94,7 @@ def one_part(report: Any, labels: tuple[str, ...] | None) -> Any:
         return report
     if (key := keys.get(labels, keys.get(labels[::-1]))) is None:
         raise ValueError(
-            f"The model has no pair of classes {' and '.join(map(quoted, labels))}. {report.way_to_one}"
+            f"The model has no pair of classes {' and '.join(map(quoted, labels))}. "
+            f"{report.way_to_one}"
         )
     return report[key]

@@ -49,7 +49,8 @@ def held_out(data: Dataset, seed: int) -> Indices:
     X, y, _ = data.examples
     if len(y) < FEWEST_ROWS:
         raise ValueError(
-            f"{data.source} has {len(y)} usable rows, and it takes {FEWEST_ROWS} to train and test. widemargin explain fits a table of any size."
+            f"{data.source} has {len(y)} usable rows, and it takes {FEWEST_ROWS} to train and "
+            "test. widemargin explain fits a table of any size."
         )
     everything = np.arange(len(y))
     labels = y if isinstance(data.target, Category) else np.zeros(len(y), np.intp)
@@ -62,7 +63,7 @@ def held_out(data: Dataset, seed: int) -> Indices:
         raise ValueError(
             f"{data.source} has too few rows of each class to set some aside. Give --test."
         )
-    return everything[is_held]
+    return np.flatnonzero(is_held)
 
 
 def search_for(data: Dataset, settings: Settings) -> Any:
@@ -102,7 +103,8 @@ def _scoring(data: Dataset, metric: str | None) -> str | None:
     name = SHORT_NAMES.get(metric.lower(), metric.lower())
     if name not in get_scorer_names():
         raise ValueError(
-            f"There is no metric {quoted(metric)}. Some are accuracy, balanced_accuracy, f1, f1_macro, roc_auc, r2, mae and rmse."
+            f"There is no metric {quoted(metric)}. Some are accuracy, balanced_accuracy, f1, "
+            "f1_macro, roc_auc, r2, mae and rmse."
         )
     classes = len(data.target.levels) if isinstance(data.target, Category) else 0
     if any(part in name for part in OF_VALUES) == bool(classes):
@@ -112,6 +114,7 @@ def _scoring(data: Dataset, metric: str | None) -> str | None:
         )
     if name in OF_TWO_CLASSES and classes > 2:
         raise ValueError(
-            f"The metric {metric} is for two classes, and the target has {classes}. Try f1_macro or balanced_accuracy."
+            f"The metric {metric} is for two classes, and the target has {classes}. Try f1_macro "
+            "or balanced_accuracy."
         )
     return name

@@ -78,7 +78,8 @@ def inputs_for(model: Any, part: Part, others: Sequence[str]) -> Any:
         names = [name for place, name in enumerate(part.names) if place not in skipped]
         if len(names) != width:
             raise ValueError(
-                f"The model takes {width} columns by position, and {part.source} has {len(names)}. Name any others with --keep."
+                f"The model takes {width} columns by position, and {part.source} has {len(names)}. "
+                "Name any others with --keep."
             )
     worded = _worded(model)
     X = pd.DataFrame(

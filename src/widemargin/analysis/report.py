@@ -24,7 +24,8 @@ from widemargin.tables.columns import Category
 from widemargin.tables.model import TableModel, labels_of
 
 MOST_CLASSES = 30  # in the confusion matrix
-MOST_SHAPES = 1500  # in a layer of a picture; more are drawn as pixels
+FEW_ROWS = 500  # too few for ten bins of probability
+MOST_SHAPES = 500  # in a layer of a picture; more are drawn as pixels
 # Text stays text, so the browser finds a font for any script.
 SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "widemargin"}
 
@@ -43,16 +44,23 @@ def report(model: TableModel, training: Examples, held: Examples, predictions: A
     pictures, confusion = [], None
     if isinstance(target, Category):
         confusion = _confusion(target, held.y, predictions)
+        bins = 5 if len(held.y) < FEW_ROWS else 10
         caption = (
             "On the test rows. Points near the diagonal mean that the probabilities come true."
         )
         pictures += (
-            [_picture("Calibration", caption, partial(plot.calibration, view.svm, *tested))]
+            [
+                _picture(
+                    "Calibration",
+                    caption,
+                    partial(plot.calibration, view.svm, *tested, n_bins=bins),
+                )
+            ]
             if tested
             else []
         )
     else:
-        caption = "On the test rows. A pattern, or a spread that changes, is something that the model misses."
+        caption = "On the test rows. A pattern in them is something that the model misses."
         pictures.append(
             _picture("Residuals", caption, partial(_residuals, target.name, held.y, predictions))
         )
@@ -61,7 +69,7 @@ def report(model: TableModel, training: Examples, held: Examples, predictions: A
     )
     if not math.isnan(model.search.best_score_):
         pictures.append(_picture("Validation", caption, partial(plot.validation_map, model.search)))
-    caption = "The features are as the SVM sees them, after scaling. The validation rows here are the test rows."
+    caption = "The features are scaled, as the SVM sees them. The triangles are the test rows."
     draw = partial(plot.boundary, view.svm, *rows, validation=tested)
     pictures.append(_picture("The boundary" if confusion else "The tube", caption, draw))
 
@@ -115,7 +123,8 @@ def _picture(title: str, caption: str, draw: Callable[..., Any]) -> Picture:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         draw(ax=(ax := figure.subplots()))
         for layer in ax.collections:
-            layer.set_rasterized(len(np.asarray(layer.get_offsets())) > MOST_SHAPES)
+            if len(np.asarray(layer.get_offsets())) > MOST_SHAPES:
+                layer.set_rasterized(True)
         figure.savefig(
             content,
             format="svg",

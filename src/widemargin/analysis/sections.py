@@ -23,7 +23,8 @@ def of_data(summary: Summary, most_columns: float = MOST_COLUMNS) -> Page:
         lines.append(f"Classes: {_some(classes, len(classes))}.")
     origin = f"from {summary['test_data']}" if summary["test_data"] else "set aside"
     lines.append(
-        f"Rows: {summary['training_rows']:,} to train on, and {summary['test_rows']:,} {origin} for the test."
+        f"Rows: {summary['training_rows']:,} to train on, and {summary['test_rows']:,} {origin} "
+        "for the test."
     )
     for each in summary["rows_left_out"]:
         rows = f"row{'s' * (each['count'] > 1)} {_some(map(str, each['rows']), each['count'])}"
@@ -62,7 +63,8 @@ def headline(summary: Summary) -> str:
         return "Test R^2: undefined, as the test rows' targets are all alike."
     show = "{:.1%}".format if has_classes else "{:.3g}".format
     low, high = map(show, summary["test_interval"])
-    return f"Test {'accuracy' if has_classes else 'R^2'}: {show(summary['test_score'])} (95% interval {low} to {high})."
+    metric = "accuracy" if has_classes else "R^2"
+    return f"Test {metric}: {show(summary['test_score'])} (95% interval {low} to {high})."
 
 
 def of_model(summary: Summary) -> Page:
@@ -94,9 +96,11 @@ def of_model(summary: Summary) -> Page:
     verdict = "optimal" if certificate["converged"] else "NOT optimal"
     model = [
         f"Settings: {settings}.",
-        f"Validation on {summary['folds']} folds: {validation}, the best of {summary['settings_tried']:,} settings.",
+        f"Validation on {summary['folds']} folds: {validation}, the best of "
+        f"{summary['settings_tried']:,} settings.",
         f"Support vectors: {summary['support_vectors']:,}.",
         f"Certificate: {verdict}. KKT violation {certificate['kkt_violation']:.2g} (tolerance "
-        f"{certificate['tol']:.2g}), duality gap {certificate['duality_gap']:.2g} of {certificate['primal']:.5g}.",
+        f"{certificate['tol']:.2g}), duality gap {certificate['duality_gap']:.2g} of "
+        f"{certificate['primal']:.5g}.",
     ]
     return [Section("Model", model), Section("Result", lines, verdict=is_better)]

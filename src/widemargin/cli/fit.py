@@ -72,7 +72,8 @@ from widemargin.files import check_writable, plain_name, replacing
 @click.option(
     "--metric",
     metavar="NAME",
-    help="What the search is after: accuracy, balanced_accuracy, f1, f1_macro, roc_auc, r2, mae, rmse, or any of scikit-learn's scorers.",
+    help="What the search is after: accuracy, balanced_accuracy, f1, f1_macro, roc_auc, r2, mae, "
+    "rmse, or any of scikit-learn's scorers.",
 )
 @click.option(
     "--seed",
@@ -111,7 +112,7 @@ def fit(
     for path in filter(None, (out, report)):
         check_writable(path)
     rich.reconfigure(stderr=True)  # for the search's progress bars
-    with warnings.catch_warnings(record=True, action="default") as caught:
+    with warnings.catch_warnings(record=True) as caught:
         method = Method(data, test, roles, habits, fitting.Settings(**settings))
         if not as_json:
             click.echo(as_text(sections.of_data(method.summary)) + "\n")

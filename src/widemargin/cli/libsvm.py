@@ -17,10 +17,9 @@ class _Tool(click.Command):
     """-h is a flag of LIBSVM's, and -w has its label attached, as in `-w-1 5`."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        settings = {"help_option_names": ["--help"], "show_default": True}
-        super().__init__(
-            *arguments, **options | {"context_settings": settings, "no_args_is_help": True}
-        )
+        options["context_settings"] = {"help_option_names": ["--help"], "show_default": True}
+        options["no_args_is_help"] = True
+        super().__init__(*arguments, **options)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = (["-w", word[2:]] if re.fullmatch(r"-w[-+]?\d+", word) else [word] for word in args)
@@ -189,5 +188,6 @@ def svm_scale(
     sys.stdout.flush()
     if nonzeros > rows.X.nnz:
         _warn(
-            f"scaling made {nonzeros} nonzeros of {rows.X.nnz}. For sparse data with no negative values, -l 0 keeps the zeros."
+            f"scaling made {nonzeros} nonzeros of {rows.X.nnz}. For sparse data with no negative "
+            "values, -l 0 keeps the zeros."
         )

@@ -1,5 +1,7 @@
 """The group of subcommands, and how their mistakes and warnings reach the user."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -56,6 +58,9 @@ def _line(message: object) -> str:
 @click.version_option(package_name="widemargin")
 def main() -> None:
     """Fast support vector machines with a certificate of optimality."""
+    # Imports and tables make many objects that last, and collecting took a quarter of a short run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
 
 
 for command in (

@@ -65,7 +65,7 @@ class Model:
         return np.sort(self.label)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """What ``svm-predict`` gives: a label, a value, or 1 for an inlier and -1 for an outlier."""
+        """What ``svm-predict`` gives: a label or a value. With one class, -1 is an outlier."""
         return self.answers(self._indexed(X))[0]
 
     def decision_function(self, X: Any) -> Floats:

@@ -31,7 +31,7 @@ class Rows(NamedTuple):
         raise ValueError(f"{self.source}, line {self.lines[row]}: {reason}")
 
     def serial_numbers(self, most: int | None = None) -> NDArray[np.intp]:
-        """With a precomputed kernel, feature 0 says which of the other features is the row's own."""
+        """With a precomputed kernel, feature 0 says which other feature is the row's own."""
         most, numbers = most or self.X.shape[1] - 1, self.X[:, :1].toarray()[:, 0]
         if not (valid := (numbers >= 1) & (numbers <= most) & (numbers % 1 == 0)).all():
             form = f"0:n, with a serial number n from 1 to {most:,}"
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 
 def are_labels(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Whether each can be a class, which is an int in C."""
-    return (numbers % 1 == 0) & (numbers >= -(2**31)) & (numbers < 2**31)
+    return np.asarray((numbers % 1 == 0) & (numbers >= -(2**31)) & (numbers < 2**31))
 
 
 def read_rows(path: Location) -> Rows:
@@ -53,7 +53,7 @@ def stream_rows(path: Location) -> Iterator[Rows]:
         yield from at_least_one(blocks(file, str(path)), path)
 
 
-def at_least_one(parts: Iterator[Rows], path: Location) -> Iterator[Rows]:
+def at_least_one(parts: Iterator[Any], path: Location) -> Iterator[Any]:
     if (first := next(parts, None)) is None:
         raise ValueError(f"{path} has no rows.")
     yield first

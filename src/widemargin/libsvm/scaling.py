@@ -50,12 +50,12 @@ class Ranges(NamedTuple):
         """The rows as text, some at a time, since scaling can fill in every zero."""
         X, labels = within(rows.X, self.indices), rows.heads
         if self.label_limits:
-            labels = _mapped(labels, *self.label_span, self.label_limits)
-        filled = _mapped(0.0, *self.spans, self.limits).nonzero()[0]
+            labels = _mapped(labels, self.label_span, self.label_limits)
+        filled = _mapped(0.0, self.spans, self.limits).nonzero()[0]
         step = max(1, CELLS_AT_ONCE // (len(filled) + X.nnz // X.shape[0] + 1))
         for first in range(0, X.shape[0], step):
             part = _with_zeros_at(X[first : first + step], filled)
-            values = _mapped(part.data, *self.spans[:, part.indices], self.limits)
+            values = _mapped(part.data, self.spans[:, part.indices], self.limits)
             if not np.isfinite(values).all():
                 row = part.indptr.searchsorted(np.isfinite(values).argmin(), "right") - 1
                 rows.refuse(first + row, "a value is too large to scale.")
@@ -66,9 +66,9 @@ class Ranges(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def _mapped(values: Any, least: Any, greatest: Any, limits: Pair) -> NDArray[np.float64]:
+def _mapped(values: Any, span: Any, limits: Pair) -> NDArray[np.float64]:
     """The ends of the span go to the limits exactly, and nothing is clipped."""
-    lower, upper = limits
+    (least, greatest), (lower, upper) = span, limits
     between = lower + (upper - lower) * (values - least) / (greatest - least)
     return np.where(values == least, lower, np.where(values == greatest, upper, between))
 

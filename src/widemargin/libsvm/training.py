@@ -40,7 +40,7 @@ class Trainer:
             if not (fit := are_labels(y)).all():
                 rows.refuse(
                     fit.argmin(),
-                    f"the class {y[fit.argmin()]:.17g} is not a whole number of 32 bits. For "
+                    f"the class {y[fit.argmin()]} is not a whole number of 32 bits. For "
                     "regression, use -s 3 or -s 4.",
                 )
             for label in sorted(
@@ -84,6 +84,7 @@ class Trainer:
 
     def _fit(self, some: Indices) -> Trained:
         svm_type, kernel_type, weights, probability, parameters = self._settings
+        y: NDArray[Any]
         X, y, indices, labels = self._X[some], self.rows.labels[some], self._indices, None
         if self._is_precomputed:
             X, indices = X[:, some], indices[some]
@@ -107,11 +108,11 @@ class Trainer:
     def _constant(self, label: Indices) -> Model:
         svm_type, kernel_type, _, probability, parameters = self._settings
         no_pairs = np.empty(0)
-        sigmoids = {"probA": no_pairs, "probB": no_pairs} if probability else {}
+        sigmoid = no_pairs if probability else None
         kernel = parameters["degree"], self._gamma, parameters["coef0"]
         terms = no_pairs, np.empty((0, 0)), sparse.csr_array((0, 1))
         return Model(
-            svm_type, kernel_type, *terms, *kernel, label, np.zeros(1, np.intp), **sigmoids
+            svm_type, kernel_type, *terms, *kernel, label, np.zeros(1, np.intp), sigmoid, sigmoid
         )
 
 

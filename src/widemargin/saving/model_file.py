@@ -50,7 +50,8 @@ def save(model: Any, path: Location) -> None:
     if not records.is_model(model):
         advice = " Save its best_estimator_." * hasattr(model, "best_estimator_")
         raise TypeError(
-            f"Expected one of widemargin's models, alone or at the end of a Pipeline; got {type(model).__module__}.{type(model).__name__}.{advice}"
+            "Expected one of widemargin's models, alone or at the end of a Pipeline; got "
+            f"{type(model).__module__}.{type(model).__name__}.{advice}"
         )
     check_is_fitted(getattr(model, "search", model))
     encoder = Encoder()
@@ -111,14 +112,16 @@ def _model_in(archive: zipfile.ZipFile, size: int, path: Location) -> Any:
     _check_size(archive.getinfo(DOCUMENT).file_size, unpacked, path)
     if unpacked > size:
         raise _Refusal(
-            f"{path} unpacks to {unpacked:,} bytes, more than its own size. A model file is not compressed."
+            f"{path} unpacks to {unpacked:,} bytes, more than its own size. A model file is not "
+            "compressed."
         )
     document = json.loads(archive.read(DOCUMENT))
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise _Refusal(f"{path} is not a widemargin model file.")
     if document["version"] > VERSION:
         raise _Refusal(
-            f"{path} has the newer format {document['version']}, and this release reads up to {VERSION}. Upgrade widemargin."
+            f"{path} has the newer format {document['version']}, and this release reads up to "
+            f"{VERSION}. Upgrade widemargin."
         )
 
     def array(name: str) -> Any:

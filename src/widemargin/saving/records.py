@@ -61,7 +61,8 @@ def record_of(value: Any, place: str) -> tuple[str, dict[str, Any]]:
     if (name not in OURS and name not in _MODULES) or _class_named(name) is not type(value):
         what = "code" if callable(value) else f"a {name}"
         raise TypeError(
-            f"A model file cannot hold {place.replace('.parameters', '')}, which is {what}. If predictions do not need it, as "
+            f"A model file cannot hold {place.replace('.parameters', '')}, which is {what}. If "
+            "predictions do not need it, as "
             "with a search's scoring or cv, set it to None first. Otherwise use pickle."
         )
     if isinstance(value, Estimator):

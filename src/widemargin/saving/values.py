@@ -52,10 +52,10 @@ class Encoder:
             case sparse.csr_array() | sparse.csr_matrix():
                 parts = value.data, value.indices, value.indptr, list(map(int, value.shape))
                 return {type(value).__name__: each(parts)}
-            case np.dtype() | type() if isinstance(value, np.dtype) or issubclass(
-                value, np.number | int | float
-            ):
-                return {"dtype": np.dtype(value).str}
+            case np.dtype():
+                return {"dtype": value.str}
+            case type() if value in (bool, int, float) or issubclass(value, np.generic):
+                return {"type": np.dtype(value).str}
             case np.random.RandomState():
                 return {"random_state": each(value.get_state())}
         name, fields = records.record_of(value, place)
@@ -104,6 +104,8 @@ class Decoder:
                 matrix.check_format(full_check=True)
                 return matrix
             case "dtype":
+                return np.dtype(content)
+            case "type":
                 return np.dtype(content).type
             case "random_state":
                 generator = np.random.RandomState()

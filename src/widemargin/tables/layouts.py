@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.files import quoted
 from widemargin.libsvm.rows import Rows
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.columns import within
@@ -29,11 +28,15 @@ class Named:
             raise ValueError(f"{table.source} is LIBSVM text, and the model needs named columns.")
         X = np.column_stack([column.read(table) for column in self.columns])
         for column, values in zip(self.columns, X.T, strict=True):
-            if isinstance(column, Category) and (is_new := values == UNKNOWN).any():
-                first = f"{quoted(table.cells(column.name)[is_new.argmax()])} in row {table.rows[is_new.argmax()]}"
-                message = f"{table.source}: column {quoted(column.name)} has levels that the model has not seen"
+            if (
+                isinstance(column, Category)
+                and UNKNOWN in values
+                and column.name not in table.warned
+            ):
+                table.warned.add(column.name)
+                reason = "is new to the model. Such values count as none of the column's levels."
                 warnings.warn(
-                    f"{message}, such as {first}. They count as none of its own.", stacklevel=1
+                    table.about((values == UNKNOWN).argmax(), column.name, reason), stacklevel=1
                 )
         return X
 

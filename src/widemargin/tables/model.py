@@ -99,4 +99,4 @@ class TableModel:
     @property
     def _order(self) -> NDArray[Any]:
         assert isinstance(self.target, Category)
-        return labels_of(self.target)[self.search.classes_].argsort()
+        return np.argsort(labels_of(self.target)[self.search.classes_])

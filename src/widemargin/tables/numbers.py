@@ -18,8 +18,8 @@ _GROUPING = {
     ",": "[. '\N{RIGHT SINGLE QUOTATION MARK}]",
 }
 _PATTERNS = {
-    mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})([{mark}]\d*)?|[{mark}]\d+)"
-    r"([eE][-+]?\d+)?$"
+    mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}})"
+    rf"([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
     for mark, group in _GROUPING.items()
 }
 _WITH_UNIT = re.compile(r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]*\d ?([^\d\s.,+-]\D{0,9})")
@@ -35,6 +35,7 @@ def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
     """With no `unit` given, it is the one that nearly every cell has, if any."""
     present = ~table.missing(name)
     text, values = normalised(table.cells(name)).filter(present), np.full(len(table), np.nan)
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     unit = _unit_of(text) if unit is None else unit
     found = None if unit else _plainly(text)
     if found is None:
@@ -67,10 +68,9 @@ def _unit_of(text: Any) -> str:
 
 
 def _bare(text: Any, unit: str) -> Any:
-    """Without the unit, and with a plain minus sign for an accountant's brackets."""
+    """Without the unit, and with a minus sign for an accountant's brackets."""
     if unit:
         text = pc.utf8_trim_whitespace(pc.replace_substring(text, unit, "", max_replacements=1))
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
 
 
@@ -86,7 +86,7 @@ def _read(text: Any, mark: str) -> Floats:
 
 
 def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
-    """By the mark under which more cells are numbers; or, where 1,234 is all there is, the file's."""
+    """By the mark that makes more cells numbers; or, if all are like 1,234, by the file's."""
     readings = {mark: _read(text, mark) for mark in _PATTERNS}
     failures = {mark: np.isnan(values).sum() for mark, values in readings.items()}
     best = min(failures, key=failures.__getitem__)

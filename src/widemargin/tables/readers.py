@@ -94,7 +94,9 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
         content = io.BytesIO(file.read())
     try:
         book = calamine.load_workbook(content)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        }
     except calamine.CalamineError as error:
         raise ValueError(f"{path} is damaged, or not a workbook: {error}.") from None
 
@@ -155,7 +157,7 @@ def from_frame(frame: Any, habits: Habits) -> Table:
 
 
 def as_text(values: Any) -> Any:
-    """Numbers get the fewest digits that read back as themselves. Lists and bytes count as empty."""
+    """A number gets the fewest digits that read back as itself. A list counts as empty."""
     try:
         text = pc.fill_null(values.cast(pa.large_string()), "")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -69,6 +69,7 @@ class Table:
     habits: Habits
     separator: str | None = None  # None where the file stores numbers as numbers
     marks: set[str] = field(default_factory=set)  # the decimal marks seen so far in the file
+    warned: set[str] = field(default_factory=set)  # the columns of the file that have had a warning
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,9 +101,12 @@ class Table:
         return replace(self, columns=columns, rows=self.rows[kept])
 
     def refuse(self, row: Any, name: str, reason: str) -> NoReturn:
+        raise ValueError(self.about(row, name, reason))
+
+    def about(self, row: Any, name: str, reason: str) -> str:
         """The reason follows the cell's text."""
         place = f"{self.source}, row {self.rows[row]}, column {quoted(self.names[self.find(name)])}"
-        raise ValueError(f"{place}: {quoted(self.cells(name)[int(row)].as_py())} {reason}")
+        return f"{place}: {quoted(self.cells(name)[int(row)].as_py())} {reason}"
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
