@@ -108,7 +108,9 @@ def read_model(path: Location) -> Model:
 def _whole_lines(file: IO[str], path: Location) -> Iterator[str]:
     for line in file:
         if line.strip() and not line.endswith("\n"):
-            raise ValueError(f"{path} is cut short: its last line has no line end.")
+            raise ValueError(
+                f"{path} seems cut short: its last line has no end. If it is whole, add one."
+            )
         yield line
 
 

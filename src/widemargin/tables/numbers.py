@@ -33,31 +33,37 @@ class Numbers(NamedTuple):
 
 def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
     """With no `unit` given, it is the one that nearly every cell has, if any."""
+    known: Numbers | None = table.numbers.get(name)
+    if known and unit in (None, known.unit):
+        return known
     present = ~table.missing(name)
     text, values = normalised(table.cells(name)).filter(present), np.full(len(table), np.nan)
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    unit = _unit_of(text) if unit is None else unit
-    found = None if unit else _plainly(text)
+    found = _plainly(text)
     if found is None:
+        unit = _unit_of(text) if unit is None else unit
         found = _settled(table, name, _bare(text, unit), present)
-    elif not _matches(text[:SAMPLE], ",").all():
+    elif _needs_a_point(text):
         table.marks.add(".")
     values[present] = (
         found / np.where(mask(pc.ends_with(text, "%")), 100, 1) if unit == "%" else found
     )
     values[np.abs(values) > LARGEST] = np.nan
-    return Numbers(values, present & np.isnan(values), unit)
+    table.numbers[name] = numbers = Numbers(values, present & np.isnan(values), unit or "")
+    return numbers
 
 
 def _plainly(text: Any) -> Floats | None:
     """The quick way, for a column as programs write it; None if there could be another reading."""
     with suppress(pa.ArrowInvalid):
         values: Floats = text.cast(pa.float64()).to_numpy()
-        if not (
-            pc.any(pc.match_substring(text, ".")).as_py() and _matches(text[:SAMPLE], ",").all()
-        ):
+        if not pc.any(pc.match_substring(text, ".")).as_py() or _needs_a_point(text):
             return values
     return None
+
+
+def _needs_a_point(text: Any) -> bool:
+    return not all(re.match(_PATTERNS[","], cell.as_py()) for cell in text[:SAMPLE])
 
 
 def _unit_of(text: Any) -> str:

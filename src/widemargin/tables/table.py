@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -89,9 +89,8 @@ class Table:
         return self.columns[self.find(name)]
 
     def missing(self, name: str, is_label: bool = False) -> Mask:
-        words = (*MISSING, *(() if is_label else OFTEN_MISSING), *self.habits.missing)
-        known = pa.array([tidy(word).lower() for word in words])
-        return mask(pc.is_in(pc.utf8_lower(normalised(self.cells(name))), known))
+        words = _words_for_missing(is_label, self.habits.missing)
+        return mask(pc.is_in(pc.utf8_lower(normalised(self.cells(name))), words))
 
     def where(self, kept: Mask) -> "Table":
         if kept.all():
@@ -109,11 +108,22 @@ class Table:
         return f"{place}: {quoted(self.cells(name)[int(row)].as_py())} {reason}"
 
     @cached_property
+    def numbers(self) -> dict[str, Any]:
+        """The columns that have been read as numbers."""
+        return {}
+
+    @cached_property
     def _places(self) -> dict[str, list[int]]:
         places = defaultdict(list)
         for place, name in enumerate(self.names):
             places[name_key(name)].append(place)
         return places
+
+
+@cache
+def _words_for_missing(is_label: bool, further: tuple[str, ...]) -> Any:
+    words = *MISSING, *(() if is_label else OFTEN_MISSING), *further
+    return pa.array([tidy(word).lower() for word in words], pa.large_string())
 
 
 def joined(parts: Sequence[Table]) -> Table:
