@@ -16,11 +16,12 @@ from sklearn import decomposition, preprocessing
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import dump_svmlight_file
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.feature_selection import VarianceThreshold
-from sklearn.impute import MissingIndicator, SimpleImputer
-from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, SelectPercentile, VarianceThreshold
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.kernel_approximation import Nystroem, RBFSampler
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline, make_union
 
 import widemargin as wm
 from tests.helpers import output
@@ -42,9 +43,7 @@ GRID = {"Cs": [1, 10], "gammas": [0.5]}
 
 
 def steps():
-    scalers = (
-        "MinMaxScaler MaxAbsScaler RobustScaler Normalizer PowerTransformer PolynomialFeatures"
-    )
+    scalers = "MinMaxScaler MaxAbsScaler RobustScaler Normalizer Binarizer PowerTransformer"
     return make_column_transformer(
         (
             make_pipeline(SimpleImputer(add_indicator=True), preprocessing.StandardScaler()),
@@ -58,7 +57,22 @@ def steps():
         *((getattr(preprocessing, name)(), ["a", "b"]) for name in scalers.split()),
         (make_pipeline(VarianceThreshold(), decomposition.PCA(1)), [0, 1]),
         (decomposition.TruncatedSVD(1, random_state=0), [0, 1]),
-        remainder="passthrough",
+        (KNNImputer(), make_column_selector(dtype_include=np.number)),
+        (
+            preprocessing.TargetEncoder(cv=StratifiedKFold(2)),
+            make_column_selector("site", dtype_include=[object, "string"]),
+        ),
+        (preprocessing.KBinsDiscretizer(2, strategy="uniform"), [0]),
+        (make_union(SelectKBest(k=1), SelectPercentile(percentile=50)), [0, 1]),
+        (
+            make_union(
+                Nystroem(n_components=2, random_state=0), RBFSampler(n_components=2, random_state=0)
+            ),
+            [0, 1],
+        ),
+        (HashingVectorizer(n_features=4), "text"),
+        (preprocessing.PolynomialFeatures(), ["a", "b"]),
+        ("passthrough", ["c"]),
     )
 
 
@@ -77,7 +91,11 @@ def recipes():
         "OneClassSVM": wm.OneClassSVM(),
         "LinearSVC": wm.LinearSVC(warm_start=True),
         "LinearSVR": wm.LinearSVR(fit_intercept=False),
-        "SVCCV": wm.SVCCV(cv=StratifiedKFold(2), probability=True, **GRID),
+        "SVCCV": wm.SVCCV(
+            cv=RepeatedStratifiedKFold(n_splits=2, n_repeats=1, random_state=0),
+            probability=True,
+            **GRID,
+        ),
         "SVRCV": wm.SVRCV(cv=2, scale="minmax", kernel=["linear", "rbf"], epsilons=[0.1], **GRID),
         "Pipeline-frame": make_pipeline(steps(), wm.SVC()),
     }

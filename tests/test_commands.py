@@ -115,7 +115,7 @@ def test_copies_of_a_row_and_identifiers_do_not_pass_for_skill():
     noise = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc")).assign(
         status=np.arange(150) // 75
     )
-    assert fit(pd.concat([noise] * 3))["test_score"] < 0.7
+    assert fit(pd.concat([noise[::3]] * 6))["test_rows_also_in_training"] == 0
     assert (
         fit(noise.assign(n=np.arange(150), who=[f"p{k}" for k in range(150)]))["test_score"] < 0.7
     )
@@ -230,6 +230,30 @@ def test_every_row_gets_an_answer_and_a_new_level_a_warning():
     assert "row 3, column 'home town': 'Atlantis' is new" in result.stderr
 
 
+def test_numbers_in_another_style_are_read_right_or_named():
+    sizes = np.arange(1, 61) * 15
+    table = pd.DataFrame(
+        {
+            "size": [f"{k}.000" for k in sizes],
+            "share": [f"{k % 7}%" for k in sizes],
+            "status": sizes > 450,
+        }
+    )
+    fit(table.to_csv(sep="\t", index=False), *QUICK, "--decimal", "comma")
+    assert predicted("m.wm", written("size\tshare\n850.000\t3%\n"))["prediction"].item()
+    assert "'3' is not a percentage" in refusal("predict", "m.wm", written("size\tshare\n8\t3\n"))
+    warnings = run("predict", "m.wm", written("size,share\n8,3%\n,\n99000000,3%\n")).stderr
+    assert "row 4, column 'size': '99000000' is far outside" in warnings
+    assert "row 3: a row with no values gets no line" in warnings
+
+
+def test_a_gap_in_a_file_of_one_column_is_a_row():
+    fit(TABLE[["rate", "status"]], *QUICK)
+    assert len(predicted("m.wm", written(TABLE[["rate"]]))) == 60
+    output("predict", "m.wm", "t.csv", "--out", "p.csv.gz")
+    assert len(pd.read_csv("p.csv.gz")) == 60
+
+
 def test_models_saved_from_python_predict_and_explain():
     table = TABLE.dropna().assign(balance=TABLE["balance"] / 3000)
     steps = make_column_transformer((OneHotEncoder(), ["home town"]), ("passthrough", ["balance"]))
@@ -261,7 +285,9 @@ def test_explain_gives_the_eight_points_by_hand():
     assert_allclose(rows["alpha"], [0.25, 0.25, 0, 0, 0.5, 0, 0, 0], atol=1e-12)
     assert rows["row"].tolist() == list(range(2, 10))
     crossed = written("a,b,y\n0,0,p\n1,1,p\n0,1,n\n1,0,n\n")
-    assert "hard margin" in refusal("explain", crossed, "--target", "y", "--C", "inf")
+    assert "no hard margin: a weighted mean of the rows [4, 5] meets one of [2, 3]" in refusal(
+        "explain", crossed, "--target", "y", "--C", "inf"
+    )
 
 
 def test_explain_checks_a_saved_model_against_its_own_rows():
@@ -305,8 +331,6 @@ def test_names_and_labels_stay_text_in_the_report_the_csv_and_the_terminal():
         "r.html",
         "--C",
         1e3,
-        "--gamma",
-        1,
     )
     assert "\x1b" not in text
     page = Page(Path("r.html").read_text("utf-8"))
@@ -343,6 +367,8 @@ def test_a_mistake_is_one_line_and_the_files_survive():
         (("predict", "m.wm", "t.csv", "--keep", "id"), "no column 'id'"),
         (("predict", "t.csv", "m.wm"), "t.csv is not a widemargin model"),
         (("predict", "m.wm", "t.csv", "--out", "./t.csv"), "named twice"),
+        (("predict", "m.wm", "t.csv", "--out", "p.xlsx"), "must not end in .xlsx"),
+        ((*again[:-1], old), "must not end in .csv"),
         (("fit", "t.csv"), "with --target. Its columns are 'balance'"),
         (("fit", "none.csv"), "'none.csv' does not exist"),
         ((*again, "--report", "m.wm"), "named twice"),

@@ -58,6 +58,21 @@ def test_probabilities_keep_their_classes(classes):
     )
 
 
+def test_the_file_has_the_fit_and_not_the_parameters():
+    X, y = overlapping(200, 3, 3)
+    model = SVC(class_weight={1: 0}, probability=True).fit(X, y).set_params(kernel="linear")
+    write_model(model, "model")
+    assert_allclose(read_model("model").predict_proba(X), model.predict_proba(X), atol=0.01)
+
+
+def test_the_first_columns_index_is_the_callers_to_say():
+    Path("data").write_text("1 0:1\n-1 0:-1\n")
+    output("svm-train", "data")
+    assert read_model("data.model", zero_based=True).predict([[2], [-2]]).tolist() == [1, -1]
+    with pytest.raises(ValueError, match="zero_based=True"):
+        read_model("data.model").predict([[2]])
+
+
 def test_signs_are_scikit_learns_whatever_the_files_order():
     X, y = overlapping(90, 3, 4)
     for labels in np.array([5, 1, 9, 3])[y], np.array([2, 8])[y % 2], np.array([8, 2])[y % 2]:

@@ -141,12 +141,13 @@ def test_leaving_one_out_has_no_chance_in_it_and_so_agrees():
 
 
 @needs_libsvm
-@pytest.mark.parametrize("labels", [(-1, 1), (5, 2), (3, 1, 2)])
-def test_our_probabilities_are_near_libsvms(labels):
+@pytest.mark.parametrize("weights", [(), ("-w1", 10)])
+@pytest.mark.parametrize("labels", [(-1, 1), (5, 1), (3, 1, 2)])
+def test_our_probabilities_are_near_libsvms(labels, weights):
     make_files(labels=labels)
     chances = []
     for train in output, theirs:
-        train("svm-train", "-b", 1, "train", "model")
+        train("svm-train", *weights, "-b", 1, "train", "model")
         theirs("svm-predict", "-b", 1, "test", "model", "out")
         chances.append(np.loadtxt("out", skiprows=1)[:, 1:])
     assert np.abs(np.subtract(*chances)).mean() < 0.05
@@ -170,6 +171,34 @@ def test_one_class_in_the_training_rows_and_ties_follow_libsvm():
             "SV",
         )
         assert_both_predict_alike("model")
+
+
+@needs_libsvm
+def test_a_model_with_an_infinite_rho_is_used_as_libsvm_uses_it():
+    make_files()
+    theirs("svm-train", "-w3", 0, "train", "model")
+    assert "inf" in Path("model").read_text()
+    assert_both_predict_alike("model")
+
+
+@needs_libsvm
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_linear_model_far_from_the_origin_survives_the_file(classes):
+    X, y = overlapping(90, 3, classes)
+    answers = []
+    for shift in 0, 1.7e9:
+        dump_svmlight_file(X.round(3) + np.array([shift, 0, 0]), y, "test", zero_based=False)
+        output("svm-train", "-t", 0, "test", "model")
+        assert_both_predict_alike("model")
+        answers.append(Path("theirs").read_text())
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("name", ["model.gz", "model.bz2", "model.xz", "model.zip"])
+def test_flags_that_do_not_apply_are_ignored_and_any_name_reads_back(name):
+    make_files()
+    output("svm-train", "-t", 0, "-n", 0, "-p", -1, "-g", -1, "train", name)
+    assert "Accuracy" in output("svm-predict", "test", name, "out")
 
 
 def test_one_class_probabilities_rise_through_a_half_at_the_frontier():
@@ -260,7 +289,9 @@ def test_a_large_index_within_the_limit_costs_nothing():
 def test_other_mistakes_get_one_line():
     make_files()
     output("svm-train", "train", "model")
-    assert "-c" in refusal("svm-train", "-c", 0, "train")
+    assert "'C' parameter" in refusal("svm-train", "-c", 0, "train")
+    crossed = write("crossed", "5 1:1", "", "5 1:3", "1 1:2")
+    assert "lines [4] meets one of [1, 3]" in refusal("svm-train", "-t", 0, "-c", "inf", crossed)
     assert "nu is infeasible" in refusal("svm-train", "-s", 1, "-n", 1, "train")
     assert "serial number" in refusal("svm-train", "-t", 4, "train")
     assert "folder does not exist" in refusal("svm-train", "train", "nowhere/model")

@@ -92,6 +92,9 @@ VARIANTS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n", 7),
     "the header again": "\n".join([HEADER, *LINES[:9], HEADER, *LINES[9:]]),
     "a total": CLEAN + "Total,99.5,,good\n",
+    "a sum by another name": TABLE.assign(rate=TABLE["rate"]).to_csv(index=False)
+    + f",{TABLE['rate'].sum()},All loans,good\n",
+    "two comments": TABLE.assign(a="x", b="y").to_csv(index=False).replace("a,b\n", "Note,Note\n"),
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", "\xa0\n "),
     "spaces around quotes": "\n".join(
         " , ".join(f'"{cell}"' for cell in line.split(",")) + " " for line in [HEADER, *LINES]
@@ -177,7 +180,12 @@ def with_line(line):
         (restyled(lambda x: x if x > 2000 else "too low"), "'too low' is not a number"),
         (restyled(lambda x: x if x > 2000 else f"{-x}-"), "is not a number"),
         (CLEAN.replace("status", "state"), "no column 'status'. Its columns are 'balance', 'rate'"),
-        (CLEAN.replace("rate", "status"), "columns 2 and 4 are both named 'status'"),
+        (CLEAN.replace("rate", "status"), r"no column 'status'.*'status \(1\)', .*'status \(2\)'"),
+        (
+            restyled(lambda x: f"{x}%" if x != 377.19 else x),
+            "row 2, column 'balance': '377.19' is not a percentage",
+        ),
+        (restyled(lambda x: int(x) // 100 if x < 2500 else "abcd"[int(x) % 4]), "is not a number"),
         (CLEAN.replace("late", "good"), "only one value"),
         (HEADER, "has no rows"),
         ("", "has no rows"),
@@ -197,6 +205,39 @@ def test_a_value_is_not_taken_for_the_targets_name():
         dataset(CLEAN, target="late")
 
 
+def test_a_row_of_data_that_has_the_targets_name_is_not_the_header():
+    lines = [
+        f"c{k},{'ab'[k % 2]},{['stay', 'stay', 'churn'][k % 3]},{'call' * (k == 5)}"
+        for k in range(30)
+    ]
+    for header in ",plan,churn,", "who,plan,churn,":
+        assert len(dataset("\n".join([header, *lines]), target="churn").examples.y) == 30
+
+
+@pytest.mark.parametrize("names", ["0,1,2", "400.5,402,404"])
+def test_columns_may_be_named_by_numbers(names):
+    rows = "\n".join(f"{k / 7},{k / 9},{k / 11},{k % 2}" for k in range(9))
+    layout = dataset(f"A,title,as,wide\n{names},status\n{rows}").layout
+    Path("new.csv").write_text(f"{names}\n7,7,7\n")
+    assert readers.read("new.csv", layout.names, Habits()).names == names.split(",")
+
+
+def test_the_users_decimal_mark_is_for_text_and_not_for_stored_numbers():
+    frame = pd.DataFrame({"a": ["1.069", "940"], "b": [1.069, 940]})
+    frame.to_excel("t.xlsx", index=False)
+    frame.to_parquet("t.parquet")
+    for name in "t.xlsx", "t.parquet":
+        table = readers.read(name, ["a"], Habits(decimal=","))
+        assert [Number(each).read(table)[0] for each in "ab"] == [1069, 1.069]
+
+
+def test_words_for_missing_can_be_added_and_taken_away():
+    text = "x,status\n" + "1.5,NA\n-999.0,EU\n2.5,EU\n" * 3
+    data = dataset(text, missing=("-999",), not_missing=("NA",))
+    assert data.target.levels == ["EU", "NA"]
+    assert np.isnan(data.examples.X).sum() == 3
+
+
 def test_damaged_and_ambiguous_containers_are_named():
     for name in "t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.zip", "t.xlsx", "t.parquet":
         with pytest.raises(ValueError, match=f"{name} is damaged"):
@@ -204,7 +245,7 @@ def test_damaged_and_ambiguous_containers_are_named():
     with pytest.raises(ValueError, match="damaged"):
         dataset(gzip.compress(CLEAN.encode())[:-30], name="t.csv.gz")
     with pd.ExcelWriter("t.xlsx") as book:
-        loans(seed=1).to_excel(book, sheet_name="2025", index=False)
+        loans(9, seed=1).assign(more=1).to_excel(book, sheet_name="2025", index=False)
         TABLE.to_excel(book, sheet_name="2026", index=False)
     with pytest.raises(ValueError, match=r"'2025' and '2026'.*--sheet"):
         dataset(None, name="t.xlsx")
@@ -285,7 +326,17 @@ RANDOM = np.random.default_rng(0)
         ("body mass index", RANDOM.integers(18, 40, 200), Number),
         ("paid", ROWS % 7, Number),
         ("share", [f"{k}%" for k in ROWS % 90], Number),
-        ("store_id", ROWS % 12, Category),
+        ("store_id", ROWS % 8, Category),
+        ("patient_id", ROWS % 25, "identifiers"),
+        ("Unnamed: 0", ROWS**2, "identifiers"),
+        ("用户ID", RANDOM.permutation(10**6)[:200], "identifiers"),
+        ("CUSTID", RANDOM.permutation(10**6)[:200], "numbers or identifies"),
+        ("n", np.sort(RANDOM.permutation(10**4)[:200]), "numbers or identifies"),
+        ("dose", ROWS * 5, Number),
+        ("amount paid", RANDOM.integers(10**7, 10**8, 200), Number),
+        ("agents", ["007", *RANDOM.integers(0, 900, 199)], Number),
+        ("area", [f"{k / 2} m²" for k in ROWS], Number),
+        ("cost", [f"USD {k}.50" if k % 2 else f"USD ({k}.50)" for k in ROWS], Number),
         ("zone", [f"{k % 5:05}" for k in ROWS], Category),
         ("children", [["0", "1", "2", "3+"][k % 4] for k in ROWS], Category),
         ("ticked", ["x" * (k % 2) for k in ROWS], Category),

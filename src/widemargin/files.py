@@ -10,9 +10,9 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 Location: TypeAlias = str | os.PathLike[str]
 
@@ -81,6 +81,26 @@ def check_writable(path: Location) -> None:
         raise ValueError(f"{path} cannot be written: its folder does not exist.")
     if not os.access(place, os.W_OK):
         raise ValueError(f"{path} cannot be written: permission is denied.")
+
+
+@contextmanager
+def writing(path: Location) -> Iterator[IO[bytes]]:
+    """As `replacing`, but compressed if its suffix says so."""
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as file, ExitStack() as packing:
+        if suffix == ".zip":
+            archive = packing.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
+            yield packing.enter_context(archive.open(Path(path).stem, "w", force_zip64=True))
+        elif suffix == ".gz":  # it would record the draft's name
+            yield packing.enter_context(
+                cast(Any, gzip.GzipFile(Path(path).name, "wb", fileobj=file))
+            )
+        else:
+            yield (
+                packing.enter_context(_UNPACKERS[suffix](file, "wb"))
+                if suffix in _UNPACKERS
+                else file
+            )
 
 
 @contextmanager

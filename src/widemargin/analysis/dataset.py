@@ -1,9 +1,11 @@
 """From a file to the rows and columns to learn from, with an account of what was left out."""
 
+import math
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from widemargin.runtime.arrays import Indices, Mask
 from widemargin.tables import readers
 from widemargin.tables.columns import Category, Column
 from widemargin.tables.layouts import Indexed, Layout, Named
+from widemargin.tables.numbers import numbers_in
 from widemargin.tables.readers import Part
 from widemargin.tables.table import Habits, Table, listed, mask, tidy
 
@@ -26,6 +29,7 @@ LeftOut = dict[str, Indices]  # rows' numbers, by reason
 
 LABEL = "label"  # the name of the target in LIBSVM text
 MOSTLY_ZEROS = 0.25  # the share of nonzeros below which LIBSVM text stays sparse
+SUMMED_COLUMNS, SUMMED_ROWS = 20, 10  # the most in which to look for a sum, and the fewest in one
 LAST_ROWS = 3  # among which a total may be
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|合计|总计|平均)\W*", re.IGNORECASE
@@ -66,6 +70,8 @@ class Dataset(NamedTuple):
     decisions: list[Decision]
     left_out: LeftOut
     examples: Examples
+    habits: Habits
+    header_row: int
 
 
 def read_dataset(path: Location, roles: Roles, habits: Habits) -> Dataset:
@@ -103,7 +109,20 @@ def read_dataset(path: Location, roles: Roles, habits: Habits) -> Dataset:
         ]
         layout = _named(table, decisions)
     examples = _examples(content, table, layout, target)
-    return Dataset(table.source, layout, target, task_reason, decisions, left_out, examples)
+    habits = replace(
+        habits, usual_decimal=habits.decimal or ("," if table.marks == {","} else None)
+    )
+    return Dataset(
+        table.source,
+        layout,
+        target,
+        task_reason,
+        decisions,
+        left_out,
+        examples,
+        habits,
+        table.header_row,
+    )
 
 
 def read_examples(
@@ -122,7 +141,11 @@ def read_examples(
 
 def _labels(rows: Rows, habits: Habits) -> Table:
     return Table(
-        rows.source, [LABEL], [readers.as_text(pa.array(rows.labels + 0.0))], rows.lines, habits
+        rows.source,
+        [LABEL],
+        [readers.as_text(pa.array(rows.labels + 0.0), Habits())],
+        rows.lines,
+        replace(habits, decimal="."),
     )
 
 
@@ -145,12 +168,26 @@ def _not_data(table: Table, target: str) -> dict[str, Mask]:
         )
         if cells is not None and _TOTAL.fullmatch(tidy(cells[row].as_py())):
             is_total[row] = mask(pc.equal(cells, cells[row])).sum() == 1
+    is_total[-1] |= _ends_in_a_sum(table, target)
     is_alone = (filled == 1) & (len(table.columns) > 1)
     return {
         "a total": is_total,
         "no target": table.missing(target, is_label=True),
         "nothing but a target": is_alone,
     }
+
+
+def _ends_in_a_sum(table: Table, target: str) -> bool:
+    for name in [target, *table.names[:SUMMED_COLUMNS]]:
+        with suppress(ValueError):  # it is raised again if the column is used
+            *others, last = np.nan_to_num(numbers_in(table, name).values).tolist()
+            if (
+                np.count_nonzero(others) >= SUMMED_ROWS
+                and min(others) >= 0
+                and math.isclose(last, sum(others), rel_tol=1e-4)
+            ):
+                return True
+    return False
 
 
 def _without(table: Table, faults: dict[str, Mask], left_out: LeftOut) -> Table:

@@ -14,17 +14,18 @@ from widemargin.tables.numbers import Numbers, numbers_in
 from widemargin.tables.table import OFTEN_MISSING, Table, mask, tidy
 
 FEW, FEW_WORDS = 10, 3  # distinct values
-FEW_CODES = 30  # beyond which a column that is named as a code identifies its rows
 ENOUGH_ROWS = 20  # to tell a row's number from a quantity
 MOST_GRADES = 100  # classes, where they are whole numbers
 SENTENCE = 6  # words
 YEARS = 1800, 2200
-_CODE_NAME = re.compile(
-    r"(^|[\W_])(id|uuid|guid|code|zip|zipcode|postcode|phone)$|^id[\W_]|(?-i:[a-z]I[dD]$)|编号|序号|代码",
+_ID_NAME = re.compile(
+    r"(^|[\W_])(id|uuid|guid)$|^id[\W_]|(?-i:[^A-Z]I[dD]$)|编号|序号|^unnamed: 0|^__index_level_",
     re.IGNORECASE,
 )
-_SERIAL_NAME = re.compile(
-    r"(^|[\W_])(no|nr|number|key|serial)\.?$|^(index|row|#)$|号$", re.IGNORECASE
+_CODE_NAME = re.compile(r"(^|[\W_])(code|zip|zipcode|postcode|phone)$|代码", re.IGNORECASE)
+_SERIAL_NAME = re.compile(  # "paid" and "acid" are not among them
+    r"(^|[\W_])(no|nr|number|key|serial)\.?$|^(index|row|#|column 1)$|(?<!a)(?<!ac)id$|nummer$|号$",
+    re.IGNORECASE,
 )
 _DATE = r"^(\d{4}\D\d\d?\D\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]\pL{3,9}[- ]\d{2,4})($|[ T日])"
 
@@ -48,13 +49,12 @@ def feature(table: Table, name: str, kind: str | None) -> Decision:
     if kind is None:
         if not _is_numeric(table, name, numbers) or _is_code(table, name, values):
             return _words(table, name, gaps, numbers)
-        if _numbers_rows(name, values):
+        if _numbers_rows(name, values, name == table.names[0]):
             return Decision(name, None, "it numbers or identifies the rows", gaps)
         if not gaps and not np.ptp(values):
             return Decision(name, None, "it has only one value")
-    column = Number(name, numbers.unit)
-    if numbers.strays.any():
-        column.read(table)  # which names the first
+    Number(name, numbers.unit).read(table)  # which refuses a word
+    column = Number(name, numbers.unit, (float(values.min()), float(values.max())))
     reason = f"from {values.min():.6g} to {values.max():.6g}"
     return Decision(
         name, column, reason + f", read without {quoted(numbers.unit)}" * bool(numbers.unit), gaps
@@ -72,30 +72,39 @@ def _is_numeric(table: Table, name: str, numbers: Numbers) -> bool:
         is_text = distinct <= FEW or (words > FEW_WORDS and (are_whole or share > 0.9))
     else:
         are_grades = distinct <= FEW and strays.sum() > 1 and share >= 0.05  # 0, 1, 2, 3+
-        is_text = are_whole and (are_grades or (words > FEW_WORDS and share >= 0.1))
+        is_text = are_whole and (
+            are_grades or (words > max(FEW, strays.sum() / 4) and share >= 0.1)
+        )
     if not is_text:
         advice = "Correct it, or use --missing, --category or --ignore."
+        kind = "a percentage" if numbers.unit == "%" else "a number"
         table.refuse(
-            strays.argmax(), name, f"is not a number, and {len(values):,} other cells are. {advice}"
+            strays.argmax(), name, f"is not {kind}, and {len(values):,} other cells are. {advice}"
         )
     return False
 
 
 def _is_code(table: Table, name: str, values: Floats) -> bool:
-    has_zeros = mask(pc.match_substring_regex(table.cells(name), r"^0\d\d+$")).any()
-    return bool((has_zeros or _CODE_NAME.search(name)) and not (values % 1).any())
+    padded = mask(pc.match_substring_regex(table.cells(name), r"^0\d\d+$")).sum()
+    is_named = _ID_NAME.search(name) or _CODE_NAME.search(name)
+    return bool((padded > max(1, len(values) / 50) or is_named) and not (values % 1).any())
 
 
-def _numbers_rows(name: str, values: Floats) -> bool:
-    """Whole numbers that do not repeat, and are named so, or close together, or long."""
+def _numbers_rows(name: str, values: Floats, is_first: bool) -> bool:
+    """Whole numbers that do not repeat; and that are named so, close together, or long, or else
+    rise unevenly down the first column, as what a filter leaves of an index does.
+    """
     if (values % 1).any() or len(np.unique(values)) < max(0.95 * len(values), 3):
         return False
-    low, high = values.min(), values.max()
-    is_run = high - low < 2 * len(values) and low >= 0 and not YEARS[0] < low < high < YEARS[1]
-    is_long = (
-        low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}") and not (values % 100 == 0).all()
+    if _SERIAL_NAME.search(name):
+        return True
+    low, high, steps = values.min(), values.max(), np.diff(values)
+    if len(values) < ENOUGH_ROWS or low < 0 or YEARS[0] < low < high < YEARS[1]:
+        return False
+    is_long = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 100).any()
+    return bool(
+        high - low < 2 * len(values) or is_long or (is_first and 0 < steps.min() < steps.max())
     )
-    return bool(_SERIAL_NAME.search(name) or (len(values) >= ENOUGH_ROWS and (is_run or is_long)))
 
 
 def _words(table: Table, name: str, gaps: int, numbers: Numbers) -> Decision:
@@ -115,7 +124,7 @@ def _words(table: Table, name: str, gaps: int, numbers: Numbers) -> Decision:
     if (
         _hardly_repeat(counts)
         or counts[:MOST_LEVELS].sum() < len(cells) / 4
-        or (len(counts) > FEW_CODES and _CODE_NAME.search(name))
+        or (len(counts) > FEW and _ID_NAME.search(name))
     ):
         return Decision(name, None, f"identifiers or free text: {distinct}", gaps)
     if len(counts) == 1 and not gaps:

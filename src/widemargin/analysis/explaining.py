@@ -11,6 +11,7 @@ from widemargin.analysis.predicting import Columns, inputs_for
 from widemargin.analysis.view import View
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
+from widemargin.estimators.separability import in_terms_of_file
 from widemargin.explanation.explain import explain
 from widemargin.explanation.many import Explanations
 from widemargin.explanation.models import unwrapped
@@ -39,7 +40,8 @@ def of_table(data: Dataset, settings: dict[str, Any]) -> Any:
         layout = Named([each.column for each in data.decisions if each.column])
         X = X[:, [data.layout.names.index(name) for name in layout.names]]
         steps = [("encoder", layout.encoder(standardise=False))]
-    view = View(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
+    with in_terms_of_file(data.source, "rows", examples.rows):
+        view = View(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
     return explain(view.svm, *view.rows(examples._replace(X=X)))
 
 

@@ -15,7 +15,7 @@ from widemargin.tables.columns import Category
 from widemargin.tables.layouts import Named
 from widemargin.training.folds import FOLDS, deal, units_of
 
-FEWEST_ROWS = 6
+FEWEST_ROWS, FEW_VALUES = 6, 20
 SHORT_NAMES = {
     "mae": "neg_mean_absolute_error",
     "mse": "neg_mean_squared_error",
@@ -24,7 +24,7 @@ SHORT_NAMES = {
 }
 OF_VALUES = "r2", "_error", "deviance", "explained_variance"  # parts of the names of such metrics
 OF_TWO_CLASSES = "f1", "precision", "recall", "jaccard", "roc_auc", "average_precision"
-BALANCED = "balanced_accuracy", "f1", "f1_macro", "recall_macro"
+BALANCED = "balanced_accuracy", "f1", "f1_macro", "recall", "recall_macro"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Settings:
 def held_out(data: Dataset, seed: int) -> Indices:
     """A fifth of each class. Copies of a row go together, or the test would reward memory alone.
 
-    But where rows have many copies, as in a table of a few categories, new rows will be copies too.
+    But where rows have many copies because each column has few values, new ones will be copies too.
     """
     X, y, _ = data.examples
     if len(y) < FEWEST_ROWS:
@@ -55,7 +55,7 @@ def held_out(data: Dataset, seed: int) -> Indices:
     everything = np.arange(len(y))
     labels = y if isinstance(data.target, Category) else np.zeros(len(y), np.intp)
     units = units_of(X, everything)
-    if len(y) > MANY_COPIES * (units.max() + 1) or units.max() < FOLDS:
+    if units.max() < FOLDS or (len(y) > MANY_COPIES * (units.max() + 1) and _has_few_values(data)):
         units = everything
     is_held = deal(units, labels, seed) % FOLDS == FOLDS // 2
     is_held &= np.isin(labels, labels[~is_held])  # every class must be learned
@@ -64,6 +64,15 @@ def held_out(data: Dataset, seed: int) -> Indices:
             f"{data.source} has too few rows of each class to set some aside. Give --test."
         )
     return np.flatnonzero(is_held)
+
+
+def _has_few_values(data: Dataset) -> bool:
+    X = data.examples.X
+    if not isinstance(data.layout, Named):
+        return len(np.unique(X if data.layout.is_dense else X.data)) <= FEW_VALUES
+    return all(
+        len(np.unique(values)) <= FEW_VALUES for values in X.T[~data.layout.encoder().is_category]
+    )
 
 
 def search_for(data: Dataset, settings: Settings) -> Any:

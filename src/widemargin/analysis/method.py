@@ -19,10 +19,10 @@ class Method:
         settings: fitting.Settings,
     ) -> None:
         self._data = data = read_dataset(path, roles, habits)
-        self._search, self._habits = fitting.search_for(data, settings), habits
+        self._search = fitting.search_for(data, settings)
         self._held_out, not_tested = np.empty(0, np.intp), dict[str, Indices]()
         if test_path:
-            self.held, not_tested = read_examples(test_path, data.layout, data.target, habits)
+            self.held, not_tested = read_examples(test_path, data.layout, data.target, data.habits)
         else:
             self._held_out = fitting.held_out(data, settings.seed)
             self.held = data.examples.take(self._held_out)
@@ -34,6 +34,4 @@ class Method:
         test = testing.test(search.set_params(verbose=False), self.training, self.held)
         found = self.summary | summary.of_model(search, test)
         rows = self._held_out, data.examples.checksum
-        return TableModel(
-            data.layout, data.target, self._habits.missing, search, found, *rows
-        ), test
+        return TableModel(data.layout, data.target, data.habits, search, found, *rows), test

@@ -1,5 +1,6 @@
 """`widemargin predict`: a saved model's answers for a file, some rows at a time."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from widemargin.tables import readers
 from widemargin.tables.columns import Number
 from widemargin.tables.model import TableModel
 from widemargin.tables.readers import Part
-from widemargin.tables.table import Habits
+from widemargin.tables.table import Habits, Table
 
 Columns = list[tuple[str, Any]]  # each with its heading
 
@@ -34,9 +35,11 @@ def predictions(
         wanted, habits = model.layout.names, model.habits(habits)
     else:
         wanted = list(getattr(model, "feature_names_in_", []))
+    last = None
     for part in readers.stream(path, [*wanted, *keep], habits):
         if keep and isinstance(part, Rows):
             raise ValueError(f"{path} is LIBSVM text, which has no named columns for --keep.")
+        last = _check_rows(part, last) if isinstance(part, Table) and not keep else None
         columns = [(name, part.cells(name).to_pylist()) for name in keep]  # type: ignore[union-attr]
         X = model.inputs(part) if isinstance(model, TableModel) else inputs_for(model, part, keep)
         columns.append(("prediction", model.predict(X)))
@@ -45,6 +48,18 @@ def predictions(
         if probabilities:
             columns += _by_class("probability", model, model.predict_proba(X))
         yield columns
+
+
+def _check_rows(part: Table, last: int | None) -> int:
+    """Whoever pastes the answers beside the rows must know if some have none."""
+    rows = np.append(part.rows[0] - 1 if last is None else last, part.rows)
+    if (skips := np.diff(rows) > 1).any() and "" not in part.warned:
+        part.warned.add("")
+        message = (
+            f"{part.source}, row {rows[skips.argmax()] + 1}: a row with no values gets no line."
+        )
+        warnings.warn(f"{message} To match the answers to their rows, use --keep.", stacklevel=1)
+    return int(rows[-1])
 
 
 def _by_class(heading: str, model: Any, values: Any) -> Columns:

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -67,9 +68,9 @@ def report(model: TableModel, training: Examples, held: Examples, predictions: A
     caption = (
         "The mean score over the folds, for each setting that was tried on all the training rows."
     )
-    if not math.isnan(model.search.best_score_):
+    if summary["settings_tried"] > 1 and not math.isnan(model.search.best_score_):
         pictures.append(_picture("Validation", caption, partial(plot.validation_map, model.search)))
-    caption = "The features are scaled, as the SVM sees them. The triangles are the test rows."
+    caption = "The features are scaled, as the SVM sees them."
     draw = partial(plot.boundary, view.svm, *rows, validation=tested)
     pictures.append(_picture("The boundary" if confusion else "The tube", caption, draw))
 
@@ -122,6 +123,8 @@ def _picture(title: str, caption: str, draw: Callable[..., Any]) -> Picture:
     with mpl.rc_context(SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         draw(ax=(ax := figure.subplots()))
+        for text in legend.get_texts() if (legend := ax.get_legend()) else []:
+            text.set_text(re.sub("^validation row", "test row", text.get_text()))
         for layer in ax.collections:
             if len(np.asarray(layer.get_offsets())) > MOST_SHAPES:
                 layer.set_rasterized(True)

@@ -1,7 +1,7 @@
 """A summary in words, for the terminal and the report."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -15,28 +15,37 @@ MOST_COLUMNS = 40  # in a terminal; beyond that, plain numbers are only counted
 
 def of_data(summary: Summary, most_columns: float = MOST_COLUMNS) -> Page:
     task, other = summary["task"], "regression" if "classes" in summary else "classification"
-    reason = summary["task_reason"]
-    lines = [f"Target: {name(summary['target'])}, for {task}: {reason}."]
-    lines[0] += f" To change that, give --task {other}." * reason.endswith("numbers")
+    reason, header_row = summary["task_reason"], summary["header_row"]
+    lines = [
+        f"File: {summary['data']}" + f", with the header in row {header_row}" * (header_row > 1)
+    ]
+    lines.append(f"Target: {name(summary['target'])}, for {task}: {reason}.")
+    lines[-1] += f" To change that, give --task {other}." * reason.endswith("numbers")
     if "classes" in summary:
         classes = [f"{name(each['label'])} ({each['rows']:,})" for each in summary["classes"]]
         lines.append(f"Classes: {_some(classes, len(classes))}.")
-    origin = f"from {summary['test_data']}" if summary["test_data"] else "set aside"
-    lines.append(
-        f"Rows: {summary['training_rows']:,} to train on, and {summary['test_rows']:,} {origin} "
-        "for the test."
-    )
-    for each in summary["rows_left_out"]:
-        rows = f"row{'s' * (each['count'] > 1)} {_some(map(str, each['rows']), each['count'])}"
-        origin = f" of {each['file']}" * (each["file"] != summary["data"])
-        lines.append(f"Left out, for having {each['reason']}: {rows}{origin}.")
-    if strangers := summary.get("test_rows_of_other_classes"):
-        lines.append(
-            f"Test rows of a class that training lacks, which count as wrong: {strangers:,}."
-        )
+    lines += _of_rows(summary)
     if not summary["columns"]:
         return [Section("Data", [*lines, f"Features: {summary['features']:,}, all numbers."])]
     return [Section("Data", lines), _of_columns(summary["columns"], most_columns)]
+
+
+def _of_rows(summary: Summary) -> Iterator[str]:
+    origin = f"from {summary['test_data']}" if summary["test_data"] else "set aside"
+    training, test = summary["training_rows"], summary["test_rows"]
+    yield f"Rows: {training:,} to train on, and {test:,} {origin} for the test."
+    for each in summary["rows_left_out"]:
+        rows = f"row{'s' * (each['count'] > 1)} {_some(map(str, each['rows']), each['count'])}"
+        origin = f" of {each['file']}" * (each["file"] != summary["data"])
+        yield f"Left out, for having {each['reason']}: {rows}{origin}."
+    if copies := summary["test_rows_also_in_training"]:
+        yield f"Test rows with the same features as a training row: {copies:,}."
+    if strangers := summary.get("test_rows_of_other_classes"):
+        yield f"Test rows of a class that training lacks, which count as wrong: {strangers:,}."
+    if untested := [
+        name(each["label"]) for each in summary.get("classes", []) if not each["test_rows"]
+    ]:
+        yield f"Classes with no test row: {_some(untested, len(untested))}."
 
 
 def _of_columns(columns: list[dict[str, Any]], most: float) -> Section:
@@ -57,50 +66,64 @@ def _some(items: Iterable[str], count: int) -> str:
     return ", ".join(list(items)[:SHOWN]) + f" and {count - SHOWN:,} more" * (count > SHOWN)
 
 
-def headline(summary: Summary) -> str:
-    has_classes = "classes" in summary
-    if math.isnan(summary["test_score"]):
-        return "Test R^2: undefined, as the test rows' targets are all alike."
-    show = "{:.1%}".format if has_classes else "{:.3g}".format
-    low, high = map(show, summary["test_interval"])
-    metric = "accuracy" if has_classes else "R^2"
-    return f"Test {metric}: {show(summary['test_score'])} (95% interval {low} to {high})."
-
-
 def of_model(summary: Summary) -> Page:
-    has_classes, metric = "classes" in summary, summary["metric"]
-    baseline, certificate = summary["baseline_score"], summary["certificate"]
-    lines = [headline(summary)]
-    if has_classes:
-        lines.append(f"Baseline: always answering the commonest class scores {baseline:.1%}.")
-    elif not math.isnan(baseline):
-        lines.append(f"Baseline: always answering the mean scores {round(baseline, 3) + 0.0:.3f}.")
-    is_better = summary["test_interval"][0] > baseline
-    lines += ["The test does not show the model to be better than that."] * (not is_better)
-    sign, metric = (-1, metric.removeprefix("neg_")) if metric.startswith("neg_") else (1, metric)
-    if metric not in ("accuracy", "r2"):
-        subject = (
-            f" for the class {name(summary['classes'][1]['label'])}"
-            if metric in ("f1", "precision", "recall")
-            else ""
-        )
-        lines.append(
-            f"Test {metric}{subject}: {number(sign * summary['test_metric_score'], digits=4)}."
-        )
-
+    certificate, tried = summary["certificate"], summary["settings_tried"]
     settings = ", ".join(
         f"{key} = {value if key == 'kernel' else number(value)}"
         for key, value in summary["settings"].items()
     )
-    validation = f"{metric} {number(sign * summary['validation_score'], digits=4)}"
+    validation = (
+        f"{summary['metric'].removeprefix('neg_')} {_by_metric(summary, 'validation_score')}"
+    )
     verdict = "optimal" if certificate["converged"] else "NOT optimal"
-    model = [
+    lines = [
         f"Settings: {settings}.",
-        f"Validation on {summary['folds']} folds: {validation}, the best of "
-        f"{summary['settings_tried']:,} settings.",
+        f"Validation on {summary['folds']} folds: "
+        f"{validation}{f', the best of {tried:,}' * (tried > 1)}.",
         f"Support vectors: {summary['support_vectors']:,}.",
         f"Certificate: {verdict}. KKT violation {certificate['kkt_violation']:.2g} (tolerance "
         f"{certificate['tol']:.2g}), duality gap {certificate['duality_gap']:.2g} of "
         f"{certificate['primal']:.5g}.",
     ]
-    return [Section("Model", model), Section("Result", lines, verdict=is_better)]
+    if summary["classes_weighted_equally"]:
+        lines.append(
+            "For this metric, the fit and its probabilities take the classes as equally common."
+        )
+    return [Section("Model", lines), _of_test(summary)]
+
+
+def _of_test(summary: Summary) -> Section:
+    score, (low, high) = summary["test_score"], summary["test_interval"]
+    baseline, metric = summary["baseline_score"], summary["metric"].removeprefix("neg_")
+    if "classes" in summary:
+        lines = [
+            f"Test accuracy: {score:.1%} (95% interval {low:.1%} to {high:.1%}).",
+            f"Baseline: always answering the commonest class scores {baseline:.1%}.",
+        ]
+    else:
+        lines = [
+            f"Test R^2: {score:.3g} (95% interval {low:.3g} to {high:.3g}).",
+            f"Baseline: always answering the mean scores {round(baseline, 3) + 0.0:.3f}.",
+        ]
+        if math.isnan(score):
+            lines = ["Test R^2: undefined, as the test rows' targets are all alike."]
+        error = number(summary["test_mean_absolute_error"], digits=4)
+        lines.append(f"On average, a prediction is off by {error}.")
+    if metric in ("accuracy", "r2"):
+        is_better = low > baseline
+    else:
+        is_better = summary["test_metric_score"] > summary["baseline_metric_score"]
+        if metric in ("f1", "precision", "recall"):
+            metric += f" for the class {name(summary['classes'][1]['label'])}"
+        ours, theirs = (
+            _by_metric(summary, f"{each}_metric_score") for each in ("test", "baseline")
+        )
+        lines.append(f"Test {metric}: {ours}, and the baseline's {theirs}.")
+    lines += ["The test does not show the model to be better than the baseline."] * (not is_better)
+    return Section("Result", lines, verdict=is_better)
+
+
+def _by_metric(summary: Summary, key: str) -> str:
+    """scikit-learn negates an error, so that more is better."""
+    sign = -1 if summary["metric"].startswith("neg_") else 1
+    return "undefined" if math.isnan(summary[key]) else number(sign * summary[key], digits=4)

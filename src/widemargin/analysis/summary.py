@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from widemargin.analysis.dataset import Dataset, Examples
 from widemargin.analysis.testing import Test
@@ -10,6 +11,7 @@ from widemargin.runtime.arrays import Indices
 from widemargin.tables.columns import Category
 from widemargin.tables.layouts import Indexed
 from widemargin.tables.model import labels_of
+from widemargin.training.folds import units_of
 
 Summary = dict[str, Any]
 ROWS_LISTED = 1000
@@ -24,12 +26,14 @@ def of_data(
 ) -> Summary:
     summary: Summary = {
         "data": data.source,
+        "header_row": data.header_row,
         "test_data": test_file,
         "target": data.target.name,
         "task": "classification" if isinstance(data.target, Category) else "regression",
         "task_reason": data.task_reason,
         "training_rows": len(training.y),
         "test_rows": len(held.y),
+        "test_rows_also_in_training": _copies(training, held),
         "rows_left_out": [
             {
                 "file": source,
@@ -55,11 +59,23 @@ def of_data(
     }
     if isinstance(data.target, Category):
         labels, counts = labels_of(data.target).tolist(), np.bincount(data.examples.y).tolist()
+        tested = np.bincount(held.y[held.y >= 0], minlength=len(labels)).tolist()
         summary["classes"] = [
-            {"label": k, "rows": count} for k, count in zip(labels, counts, strict=True)
+            dict(zip(("label", "rows", "test_rows"), each, strict=True))
+            for each in zip(labels, counts, tested, strict=True)
         ]
         summary["test_rows_of_other_classes"] = int((held.y < 0).sum())
     return summary
+
+
+def _copies(training: Examples, held: Examples) -> int:
+    X = (
+        sparse.vstack([training.X, held.X], "csr")
+        if sparse.issparse(held.X)
+        else np.vstack([training.X, held.X])
+    )
+    units, count = units_of(X, np.arange(X.shape[0])), len(training.y)
+    return int(np.isin(units[count:], units[:count]).sum())
 
 
 def of_model(search: Any, test: Test) -> Summary:
@@ -77,6 +93,9 @@ def of_model(search: Any, test: Test) -> Summary:
         "test_interval": list(test.interval),
         "baseline_score": test.baseline,
         "test_metric_score": test.metric_score,
+        "baseline_metric_score": test.metric_baseline,
+        "test_mean_absolute_error": test.mean_error,
+        "classes_weighted_equally": getattr(search, "class_weight", None) is not None,
         "support_vectors": len(svm.support_),
         "certificate": {name: getattr(certificate, name) for name in names} | {"tol": svm.tol},
     }

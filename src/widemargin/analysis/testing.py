@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn.base import is_classifier
-from sklearn.metrics import r2_score
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import get_scorer, r2_score
 
 from widemargin.analysis.dataset import Examples
 
@@ -19,6 +20,8 @@ class Test(NamedTuple):
     interval: tuple[float, float]  # 95%
     baseline: float  # the same score, for always the commonest class or the mean of training
     metric_score: float  # by the search's own metric
+    metric_baseline: float
+    mean_error: float | None  # in the target's units
 
 
 def test(search: Any, training: Examples, held: Examples) -> Test:
@@ -35,13 +38,18 @@ def test(search: Any, training: Examples, held: Examples) -> Test:
     else:  # R^2 is undefined
         score, baseline, interval = np.nan, np.nan, (np.nan, np.nan)
     low, high = map(float, interval)
-    own = _metric_score(search, held) if search.scoring else score
-    return Test(predictions, float(score), (low, high), float(baseline), float(own))
+    score, baseline = own = float(score), float(baseline)
+    if search.scoring:
+        constant = (DummyClassifier if is_classifier(search) else DummyRegressor)()
+        models = search, constant.fit(training.X, training.y)
+        own = _scored(search.scoring, models[0], held), _scored(search.scoring, models[1], held)
+    error = None if is_classifier(search) else float(np.abs(y - predictions).mean())
+    return Test(predictions, score, (low, high), baseline, *own, error)
 
 
-def _metric_score(search: Any, held: Examples) -> float:
+def _scored(metric: str, model: Any, held: Examples) -> float:
     try:
-        return float(search.score(held.X, held.y))
+        return float(get_scorer(metric)(model, held.X, held.y))
     except ValueError:  # the test part lacks a class that the metric needs
         return np.nan
 

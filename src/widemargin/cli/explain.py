@@ -1,5 +1,6 @@
 """`widemargin explain`."""
 
+import re
 from typing import Any
 
 import click
@@ -7,15 +8,17 @@ import click
 from widemargin.cli.options import (
     INPUT,
     KERNELS,
+    NOT_CSV,
     OUTPUT,
     POSITIVE,
     POSITIVE_OR_INFINITE,
     Real,
     check_apart,
+    check_suffix,
     with_habits,
     with_roles,
 )
-from widemargin.files import replacing
+from widemargin.files import writing
 
 
 @click.command()
@@ -62,6 +65,7 @@ def explain(
     from widemargin.saving.model_file import load, looks_like_a_model
 
     check_apart([first, second], [out])
+    check_suffix(out, "CSV", NOT_CSV)
     settings = {name: value for name, value in settings.items() if value is not None}
     if not (second or looks_like_a_model(first)):
         report = explaining.of_table(
@@ -78,8 +82,8 @@ def explain(
     else:
         return click.echo(explaining.overview(load(first)))
     report = explaining.one_part(report, pair)
-    click.echo(report)
+    click.echo(re.sub(r"; \.(table|summary) has them all", "; --out writes them all", str(report)))
     if out:
-        with replacing(out) as file:
+        with writing(out) as file:
             write_csv([explaining.columns_of(report)], file, may_mark=True)
     return None

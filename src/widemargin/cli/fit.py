@@ -1,6 +1,7 @@
 """`widemargin fit`."""
 
 import os
+import re
 import warnings
 from itertools import count
 from typing import Any
@@ -12,12 +13,16 @@ from widemargin.cli.options import (
     KERNELS,
     OUTPUT,
     POSITIVE,
+    TABLES,
     Real,
     check_apart,
+    check_suffix,
     with_habits,
     with_roles,
 )
 from widemargin.files import check_writable, plain_name, replacing
+
+SCALING = r"Consider pre-processing .*?\. "  # advice for Python, which the command has followed
 
 
 @click.command()
@@ -109,16 +114,21 @@ def fit(
 
     out = out or _new_name(data)
     check_apart([data, test], [out, report])
+    check_suffix(out, "a model", TABLES)
+    check_suffix(report, "HTML", (*TABLES, ".pdf", ".docx", ".wm"))
     for path in filter(None, (out, report)):
         check_writable(path)
     rich.reconfigure(stderr=True)  # for the search's progress bars
     with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
         method = Method(data, test, roles, habits, fitting.Settings(**settings))
         if not as_json:
             click.echo(as_text(sections.of_data(method.summary)) + "\n")
         click.echo("Searching. After installing, the first run also compiles the solver.", err=True)
         model, outcome = method.run()
-    model.summary["warnings"] = list(dict.fromkeys(str(each.message) for each in caught))
+    model.summary["warnings"] = list(
+        dict.fromkeys(re.sub(SCALING, "", str(each.message)) for each in caught)
+    )
     for message in model.summary["warnings"]:
         warnings.warn(message, stacklevel=1)
     save(model, out)

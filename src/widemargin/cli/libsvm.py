@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from widemargin.cli.options import INPUT, OUTPUT, POSITIVE, POSITIVE_OR_INFINITE, Real, check_apart
-from widemargin.files import check_writable, replacing
+from widemargin.cli.options import INPUT, OUTPUT, POSITIVE, Real, check_apart
+from widemargin.files import check_writable, writing
 
 FLAG = click.IntRange(0, 1)
 
@@ -45,20 +45,16 @@ def _warn(message: str) -> None:
     default=2,
     help="0: linear, 1: polynomial, 2: RBF, 3: sigmoid, 4: precomputed.",
 )
+@click.option("-d", "degree", type=int, default=3, help="The polynomial's degree.")
 @click.option(
-    "-d", "degree", type=click.IntRange(0, 2**31 - 1), default=3, help="The polynomial's degree."
-)
-@click.option(
-    "-g", "gamma", type=Real(0), default=0, help="gamma; 0 is one over the largest feature index."
+    "-g", "gamma", type=Real(), default=0, help="gamma; 0 is one over the largest feature index."
 )
 @click.option(
     "-r", "coef0", type=Real(), default=0, help="coef0, in the polynomial and the sigmoid."
 )
-@click.option("-c", "C", type=POSITIVE_OR_INFINITE, default=1, help="C, for -s 0, 3 and 4.")
-@click.option(
-    "-n", "nu", type=Real(0, 1, min_open=True), default=0.5, help="nu, for -s 1, 2 and 4."
-)
-@click.option("-p", "epsilon", type=Real(0), default=0.1, help="The tube's half-width, for -s 3.")
+@click.option("-c", "C", type=float, default=1, help="C, for -s 0, 3 and 4.")
+@click.option("-n", "nu", type=Real(), default=0.5, help="nu, for -s 1, 2 and 4.")
+@click.option("-p", "epsilon", type=Real(), default=0.1, help="The tube's half-width, for -s 3.")
 @click.option("-m", "cache_size", type=POSITIVE, default=100, help="The cache, in MB.")
 @click.option("-e", "tol", type=POSITIVE, default=0.001, help="The tolerance.")
 @click.option("-h", "shrinking", type=FLAG, default=1, help="Whether to shrink.")
@@ -138,7 +134,7 @@ def svm_predict(
         raise ValueError(
             f"{model_file} does not support probability estimates. Train it with -b 1."
         )
-    with replacing(output_file) as file:
+    with writing(output_file) as file:
         lines = predict_to(file, model, test_file, bool(probability))
     if not quiet:
         click.echo("\n".join(lines))
@@ -179,7 +175,7 @@ def svm_scale(
                 f"feature index {index} of {data_file} has no range in {restore}, so it is dropped."
             )
     if save:
-        with replacing(save) as file:
+        with writing(save) as file:
             file.write(ranges.text().encode())
     nonzeros = 0
     for text in ranges.scaled(rows):

@@ -10,8 +10,12 @@ from typing import Any
 
 import click
 
+from widemargin.files import plain_name
+
 Command = Callable[..., Any]
 INPUT, OUTPUT = click.Path(exists=True, dir_okay=False), click.Path(dir_okay=False, readable=False)
+NOT_CSV = ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".wm"
+TABLES = ".csv", ".tsv", *NOT_CSV[:-1]
 KERNELS = click.Choice(["rbf", "linear", "poly", "sigmoid"], case_sensitive=False)
 
 
@@ -51,12 +55,17 @@ def with_habits(command: Command) -> Command:
 
     @wraps(command)
     def run(
-        encoding: str, decimal: str | None, missing: Any, sheet: str | None, **rest: Any
+        encoding: str,
+        decimal: str | None,
+        missing: Any,
+        not_missing: Any,
+        sheet: str | None,
+        **rest: Any,
     ) -> Any:
         from widemargin.tables.table import Habits
 
         mark = {"point": ".", "comma": ","}.get(decimal or "")
-        return command(habits=Habits(encoding, mark, missing, sheet), **rest)
+        return command(habits=Habits(encoding, mark, missing, not_missing, sheet), **rest)
 
     return _all_of(
         run,
@@ -65,6 +74,12 @@ def with_habits(command: Command) -> Command:
             multiple=True,
             metavar="WORD",
             help="One more way in which the file says that a value is missing. Repeatable.",
+        ),
+        click.option(
+            "--not-missing",
+            multiple=True,
+            metavar="WORD",
+            help="A value that only looks missing, such as the region NA. Repeatable.",
         ),
         click.option(
             "--decimal",
@@ -113,6 +128,12 @@ def with_roles(command: Command) -> Command:
         click.option("--number", multiple=True, metavar="COLUMN", help="Take it as numbers."),
         click.option("--category", multiple=True, metavar="COLUMN", help="Take it as a category."),
     )
+
+
+def check_suffix(path: str | None, content: str, others: tuple[str, ...]) -> None:
+    """The name of another kind of file would mislead, or is a slip that would destroy that file."""
+    if path and (suffix := plain_name(path).suffix.lower()) in others:
+        raise ValueError(f"{path} would hold {content}, so its name must not end in {suffix}.")
 
 
 def check_apart(inputs: list[str | None], outputs: list[str | None]) -> None:

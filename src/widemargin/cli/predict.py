@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from widemargin.cli.options import INPUT, OUTPUT, check_apart, with_habits
-from widemargin.files import replacing
+from widemargin.cli.options import INPUT, NOT_CSV, OUTPUT, check_apart, check_suffix, with_habits
+from widemargin.files import writing
 
 
 @click.command()
@@ -33,6 +33,7 @@ def predict(model: str, data: str, out: str | None, **wishes: Any) -> None:
     from widemargin.saving.model_file import load
 
     check_apart([model, data], [out])
-    with replacing(out) if out else nullcontext(sys.stdout.buffer) as file:
+    check_suffix(out, "CSV", NOT_CSV)
+    with writing(out) if out else nullcontext(sys.stdout.buffer) as file:
         write_csv(predictions(load(model), data, **wishes), file, may_mark=bool(out))
         file.flush()

@@ -67,6 +67,11 @@ class Reader:
     is_matrix = True  # so `support_vectors_` can be taken from it
     suits_threads = True
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it calls no function of the user's, so that a file can hold its model."""
+        return type(self) in (Reader, _PrecomputedReader)
+
     def checked(self, estimator: Any, X: Any) -> tuple[Any, int]:
         """The training rows, and how many they are."""
         rows = validation.features(estimator, X, reset=True)

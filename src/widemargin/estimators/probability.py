@@ -44,6 +44,7 @@ class CalibratedClassifier(KernelClassifier):
         **KernelClassifier._parameter_constraints,
         "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],  # scikit-learn's default
     }
+    _weighs_sigmoids = True  # by `class_weight`
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Input) -> Floats:
@@ -77,7 +78,7 @@ class CalibratedClassifier(KernelClassifier):
         if not wants_probabilities(self):
             return
         weights = validation.sample_weights(sample_weight, len(examples.labels))
-        weights *= self.class_weight_[examples.labels]
+        weights *= self.class_weight_[examples.labels] if self._weighs_sigmoids else 1.0
         control.max_time, seed = control.max_time / MODELS_SHARE, seed_of(self.random_state)
         self._sigmoids = calibrate(data, examples, weights, model, seed, control)
         self.probA_, self.probB_ = -self._sigmoids.slopes, -self._sigmoids.offsets

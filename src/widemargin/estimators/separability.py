@@ -1,5 +1,8 @@
 """Telling the user that C=inf has no solution."""
 
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -47,6 +50,22 @@ class NotSeparableError(ValueError):
     classes: tuple[Any, Any] | None
     bound: float
     decided: bool
+
+
+@contextmanager
+def in_terms_of_file(source: str, unit: str, numbers: Indices) -> Iterator[None]:
+    """For the commands, whose users know the rows by these numbers, and have no `witness`."""
+    try:
+        yield
+    except NotSeparableError as error:
+        sides = (numbers[(error.sides == side) & (error.witness > SLIGHT)] for side in (-1, 1))
+        lower, upper = (reprlib.repr(rows.tolist()) for rows in sides)
+        kind = "tube" if error.classes is None else "margin"
+        verdict = f"no hard {kind}{'' if error.decided else ' that float64 can find'}"
+        raise ValueError(
+            f"{source} has {verdict}: a weighted mean of the {unit} {lower} meets one of {upper} "
+            "in feature space. Use a finite C."
+        ) from None
 
 
 def not_separable(estimator: Any, examples: Examples, witness: Witness) -> NotSeparableError:

@@ -29,6 +29,11 @@ from widemargin.runtime.threads import Team
 SVM_TYPES = "c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"  # by their numbers in -s
 KERNEL_TYPES = "linear", "polynomial", "rbf", "sigmoid", "precomputed"  # and in -t
 OUR_KERNELS = dict(zip(KERNEL_TYPES, ("linear", "poly", *KERNEL_TYPES[2:]), strict=True))
+SETTINGS = {
+    "polynomial": ("degree", "gamma", "coef0"),
+    "rbf": ("gamma",),
+    "sigmoid": ("gamma", "coef0"),
+}
 CLASSIFIERS, REGRESSORS = SVM_TYPES[:2], SVM_TYPES[3:]
 SCORES_AT_ONCE = 1 << 21
 
@@ -37,10 +42,9 @@ SCORES_AT_ONCE = 1 << 21
 class Model:
     """A LIBSVM model file's content. Its fields have the names and the order of the file's.
 
-    The methods take an array or sparse matrix whose first column is feature 1, as
-    ``load_svmlight_file`` gives it; or feature 0, if the support vectors have one. With a
-    precomputed kernel, that is the kernel's value for the first training row. Their results are
-    laid out as scikit-learn's are, by ``classes_``.
+    The methods take an array or sparse matrix whose first column is feature 1, or 0 if the model is
+    ``zero_based``. With a precomputed kernel, feature 1 is the kernel's value for the first
+    training row. Their results are laid out as scikit-learn's are, by ``classes_``.
     """
 
     svm_type: str
@@ -56,6 +60,7 @@ class Model:
     probA: Floats | None = None
     probB: Floats | None = None
     prob_density_marks: Floats | None = None
+    zero_based: bool = False
 
     def __repr__(self) -> str:
         return f"<LIBSVM model: {self.svm_type}, {self.kernel_type}, total_sv {self.SV.shape[0]}>"
@@ -114,7 +119,7 @@ class Model:
             lengths = np.sqrt(others.power(2).sum(axis=1))[:, None]
             queries = sparse.hstack([known, sparse.csr_array(lengths)], "csr")
         with Team(None) as team:
-            return self._scorer.pair_scores(queries, team)
+            return self._scorer.pair_scores(queries, team) - self.rho
 
     def _answers(self, values: Floats, with_probabilities: bool) -> tuple[NDArray[Any], Floats]:
         count, chances = len(self.label), np.empty((len(values), 0))
@@ -145,7 +150,7 @@ class Model:
     @cached_property
     def _scorer(self) -> Scorer:
         counts = self.nr_sv if len(self.label) else np.array([self.SV.shape[0]])
-        terms = counts, self.sv_coef, -self.rho
+        terms = counts, self.sv_coef, np.zeros_like(self.rho)
         if self.kernel_type == "precomputed":
             places = self._indices.searchsorted(self._serial_numbers)
             return Scorer(Expansion(Precomputed(), places, *terms, None))
@@ -164,7 +169,9 @@ class Model:
             raise ValueError("X must be a matrix of finite numbers, with at least one row.")
         if self.kernel_type == "precomputed" and X.shape[1] < self._indices.max(initial=0):
             raise ValueError(f"X needs a column for each of {self._indices.max()} training rows.")
-        shift = int(self._indices.min(initial=1) > 0)
+        if 0 in self._indices and not self.zero_based:
+            raise ValueError("The model has a feature 0, so read it with zero_based=True.")
+        shift = int(not self.zero_based)
         X = sparse.csr_array(
             (X.data, X.indices + shift, X.indptr), (X.shape[0], X.shape[1] + 1), copy=True
         )

@@ -6,16 +6,11 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.files import Location, quoted, reading_text, replacing
-from widemargin.libsvm.model import CLASSIFIERS, KERNEL_TYPES, SVM_TYPES, Model
+from widemargin.files import Location, quoted, reading_text, writing
+from widemargin.libsvm.model import CLASSIFIERS, KERNEL_TYPES, SETTINGS, SVM_TYPES, Model
 from widemargin.libsvm.probabilities import MARKS
 from widemargin.libsvm.rows import LARGEST_INDEX, are_labels, blocks, formatted, joined
 
-SETTINGS = {
-    "polynomial": ("degree", "gamma", "coef0"),
-    "rbf": ("gamma",),
-    "sigmoid": ("gamma", "coef0"),
-}
 LISTS = "rho", "label", "probA", "probB", "prob_density_marks", "nr_sv"  # in the file's order
 KEYS = "svm_type", "kernel_type", *SETTINGS["polynomial"], "nr_class", "total_sv", *LISTS
 COUNTS = "degree", "nr_class", "total_sv", "nr_sv"
@@ -49,15 +44,21 @@ def write_model(model: Any, path: Location) -> None:
         for key, values in numbers.items()
         if values is not None
     ]
-    with replacing(path) as file:
+    with writing(path) as file:
         file.write("\n".join([*lines, "SV", ""]).encode())
         for first in range(0, total, VECTORS_AT_ONCE):
             part = slice(first, first + VECTORS_AT_ONCE)
             file.write(formatted(model.sv_coef.T[part], model.SV[part]).encode())
 
 
-def read_model(path: Location) -> Model:
+def read_model(path: Location, zero_based: bool = False) -> Model:
     """Read a model file of LIBSVM's, of any SVM type and kernel.
+
+    Parameters
+    ----------
+    path : str or Path
+    zero_based : bool, default=False
+        Whether the first column of the X that it is to predict is feature 0, and not feature 1.
 
     Raises
     ------
@@ -83,6 +84,7 @@ def read_model(path: Location) -> Model:
         sizes |= {"label": classes, "nr_sv": classes} if is_classifier else {}
         fields: dict[str, Any] = {key: header.numbers(key, size) for key, size in sizes.items()}
         fields |= {key: header.number(key) for key in SETTINGS.get(kernel_type, ())}
+        fields["zero_based"] = zero_based
         if is_classifier and fields["nr_sv"].sum() != total:
             raise header.fault("nr_sv", f"must add up to total_sv, {total}")
         if is_classifier and len(set(fields["label"])) < classes:
@@ -148,7 +150,11 @@ class _Header:
             values = np.array(words, np.float64)
         except ValueError:
             values = np.array([np.nan])
-        if len(values) != count or not np.isfinite(values).all():
+        # A class of weight zero leaves LIBSVM's rho infinite.
+        if (
+            len(values) != count
+            or not (np.isfinite(values) | np.isinf(values) & (key == "rho")).all()
+        ):
             raise self.fault(key, f"needs {count:,} finite number{'s' * (count != 1)}")
         if key in (*COUNTS, "gamma") and (values < 0).any():
             raise self.fault(key, "cannot be negative")

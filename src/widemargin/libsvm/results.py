@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.libsvm.model import CLASSIFIERS, REGRESSORS, Model
+from widemargin.libsvm.model import CLASSIFIERS, REGRESSORS
 from widemargin.libsvm.rows import Rows
 from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Floats
@@ -25,21 +25,22 @@ def of_training(trained: "Trained", rows: Rows) -> Iterator[str]:
         if model.svm_type in REGRESSORS and model.has_probabilities:
             yield of_noise(model, gap=" ")
         sizes = dict(zip(*np.unique(rows.labels, return_counts=True), strict=True))
-        for pair, (coefficients, sides) in enumerate(_pairs(model)):
+        for pair, (coefficients, sides) in enumerate(_pairs(svm)):
             size = sum(sizes[label] for label in model.label[sides]) or len(rows.lines)
             yield f"*\noptimization finished, #iter = {np.ravel(svm.n_iter_)[pair]}"
             yield from _of_pair(trained, rows, pair, coefficients, sides, size)
     if model.svm_type in CLASSIFIERS:
-        yield f"Total nSV = {model.SV.shape[0]}"
+        yield f"Total nSV = {len(svm.support_) if svm else 0}"
 
 
-def _pairs(model: Model) -> Iterator[tuple[Floats, Any]]:
+def _pairs(svm: Any) -> Iterator[tuple[Floats, Any]]:
     """Each pair's coefficients, and the places of its labels."""
-    if model.svm_type not in CLASSIFIERS:
-        yield model.sv_coef[0], []
+    _, _, counts, coefficients, _, _ = svm._scorer.expansion
+    if len(counts) == 1:
+        yield coefficients[0], []
         return
-    classes, slots, _ = pairs_of(len(model.label))
-    by_class = np.split(model.sv_coef, model.nr_sv.cumsum()[:-1], axis=1)
+    classes, slots, _ = pairs_of(len(counts))
+    by_class = np.split(coefficients, counts.cumsum()[:-1], axis=1)
     for sides, (first, second) in zip(classes, slots, strict=True):
         yield np.append(by_class[sides[0]][first], by_class[sides[1]][second]), sides
 

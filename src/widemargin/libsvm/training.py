@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from widemargin.estimators.separability import in_terms_of_file
 from widemargin.libsvm import probabilities
 from widemargin.libsvm.conversion import ESTIMATORS, converted
-from widemargin.libsvm.model import CLASSIFIERS, OUR_KERNELS, REGRESSORS, Model
+from widemargin.libsvm.model import CLASSIFIERS, OUR_KERNELS, REGRESSORS, SETTINGS, Model
 from widemargin.libsvm.rows import Rows, are_labels, used_indices
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.columns import within
@@ -89,6 +90,8 @@ class Trainer:
         if self._is_precomputed:
             X, indices = X[:, some], indices[some]
         given = parameters | {"kernel": OUR_KERNELS[kernel_type], "gamma": self._gamma}
+        for unused in {*SETTINGS["polynomial"]} - {*SETTINGS.get(kernel_type, ())}:
+            del given[unused]  # as in LIBSVM, it may then be anything
         if self._is_classifier:
             labels = _in_order(y)
             if len(labels) == 1:
@@ -103,7 +106,9 @@ class Trainer:
                 }
         svm = ESTIMATORS[svm_type]()
         svm.set_params(**{name: given[name] for name in svm.get_params().keys() & given})
-        return Trained(converted(svm.fit(X, y), labels, indices), svm)
+        svm._weighs_sigmoids = False  # LIBSVM's probabilities are of the classes as they come
+        with in_terms_of_file(self.rows.source, "lines", self.rows.lines[some]):
+            return Trained(converted(svm.fit(X, y), labels, indices), svm)
 
     def _constant(self, label: Indices) -> Model:
         svm_type, kernel_type, _, probability, parameters = self._settings

@@ -15,6 +15,7 @@ from widemargin.plot import style
 from widemargin.plot.style import Display
 
 MOST_CELLS, MOST_NUMBERED = 40, 14  # along one axis
+TICK_ROOM = 56  # characters
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 UNTRIED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.8", "hatch": "///"}
 
@@ -116,6 +117,8 @@ def _map(ax: Any, scores: Any, best: Any, label: str) -> dict[str, Any]:
     for axis, ticks in (ax.xaxis, scores.columns), (ax.yaxis, scores.index):
         step = 1 + len(ticks) // MOST_NUMBERED
         axis.set_ticks(range(0, len(ticks), step), _ticks(ticks[::step]))
+    if sum(len(label.get_text()) + 1 for label in ax.get_xticklabels()) > TICK_ROOM:
+        ax.tick_params("x", labelrotation=90)
     ax.set(xlabel="C", ylabel="gamma")
     return {"scores_": scores, "mesh_": mesh, "colorbar_": colorbar, "best_": ax.add_patch(frame)}
 

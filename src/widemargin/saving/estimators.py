@@ -47,8 +47,16 @@ def restored(kind: Any, fields: Fields) -> Any:
     if isinstance(svm, KernelEstimator):
         _restore_kernel_model(svm, fields)
     else:
-        svm._betas = [_checked(betas, np.shape(betas)) for betas in fields["multipliers"]]
+        _restore_linear_model(svm, fields)
     return svm
+
+
+def _restore_linear_model(svm: Any, fields: Fields) -> None:
+    classes = len(svm.classes_) if isinstance(svm, LinearSVC) else 0
+    outputs = classes if classes > 2 else 1
+    _checked(svm.coef_, (outputs, svm.n_features_in_)[not classes :])
+    _checked(np.array(svm.intercept_), (outputs,) * np.ndim(svm.intercept_))
+    svm._betas = [_checked(betas, np.shape(betas)) for betas in fields["multipliers"]]
 
 
 def _is_attribute(name: str) -> bool:
@@ -71,7 +79,7 @@ def _certificate(fields: Fields) -> Certificate:
 def _kernel_fields(svm: Any) -> Fields:
     """The kernel is the fit's own, since parameters can be changed after it."""
     kernel, vectors, _, coefficients, _, normals = svm._scorer.expansion
-    if not isinstance(svm.kernel, str) or not isinstance(kernel, Kernel | Precomputed):
+    if not svm._reader.is_plain:
         raise TypeError(
             "A model file holds no code, so it cannot hold a kernel function or FeatureMap. Fit "
             "with kernel='precomputed' or to the mapped features, or use pickle."

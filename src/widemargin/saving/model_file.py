@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import warnings
 import zipfile
 from importlib.metadata import version
-from typing import Any
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -48,6 +51,7 @@ def save(model: Any, path: Location) -> None:
     ['yes']
     """
     if not records.is_model(model):
+        model = records.last_step(model)
         advice = " Save its best_estimator_." * hasattr(model, "best_estimator_")
         raise TypeError(
             "Expected one of widemargin's models, alone or at the end of a Pipeline; got "
@@ -59,11 +63,16 @@ def save(model: Any, path: Location) -> None:
     document = {"format": FORMAT, "version": VERSION, "written_by": written_by}
     text = json.dumps(document | {"model": encoder.encode(model, "model")}, allow_nan=False)
     _check_size(len(text), sum(array.nbytes for array in encoder.arrays.values()), "The model")
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    # It is written as a stream, since a path such as /dev/stdout cannot seek.
+    with replacing(path) as file, zipfile.ZipFile(_stream(file), "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), text)
         for name, array in encoder.arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _stream(file: IO[bytes]) -> Any:
+    return SimpleNamespace(write=file.write, flush=file.flush)
 
 
 def load(path: Location) -> Any:
@@ -75,6 +84,8 @@ def load(path: Location) -> Any:
         If the file is cut short, damaged, too large, from a newer release, or not a model file.
     """
     with open(path, "rb") as file:
+        if not file.seekable():
+            raise ValueError(f"{path} is a pipe, and a model must be read from a file.")
         size, start = os.fstat(file.fileno()).st_size, file.read(64)
         _check_size(0, size, path)
         if not start.startswith(b"PK"):
@@ -131,10 +142,29 @@ def _model_in(archive: zipfile.ZipFile, size: int, path: Location) -> Any:
                 raise ValueError(f"{name} is longer than its array")
             return content.astype(content.dtype.newbyteorder("="), copy=False)
 
-    model = Decoder(array).decode(document["model"])
+    decoder, written_by = Decoder(array), document["written_by"]
+    try:
+        model = decoder.decode(document["model"])
+    except (LookupError, TypeError, ValueError) as error:
+        if _release(written_by["widemargin"]) <= _release(version("widemargin")):
+            raise
+        raise _Refusal(
+            f"{path} has something that this release does not know, from the newer widemargin "
+            f"{written_by['widemargin']}. Upgrade widemargin."
+        ) from error
     if not records.is_model(model):
         raise ValueError("it holds no model")
+    theirs, ours = written_by["scikit-learn"], version("scikit-learn")
+    if decoder.unsteady and _release(theirs)[:2] != _release(ours)[:2]:
+        message = (
+            f"{path} has the {min(decoder.unsteady)} of scikit-learn {theirs}, and this is {ours}."
+        )
+        warnings.warn(f"{message} Check its predictions.", stacklevel=3)
     return model
+
+
+def _release(name: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", name)[:3]))
 
 
 def _check_size(document: int, total: int, name: object) -> None:

@@ -12,6 +12,7 @@ from widemargin.saving import records
 
 SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+STEPS = ".steps", ".transformers", ".transformer_list"  # which have names to go by
 PLAIN_KINDS = "biufUSMm"  # of NumPy's types: those that hold no Python objects
 
 
@@ -34,6 +35,10 @@ class Encoder:
                 return value
             case list():
                 return each(value)
+            case (str(step), _) | (str(step), _, _) if type(value) is tuple and place.endswith(
+                STEPS
+            ):
+                return {"tuple": [self.encode(item, f"{place}[{step!r}]") for item in value]}
             case tuple() | set() | frozenset() if type(value).__name__ in COLLECTIONS:
                 return {type(value).__name__: each(value)}
             case dict():
@@ -54,8 +59,8 @@ class Encoder:
                 return {type(value).__name__: each(parts)}
             case np.dtype():
                 return {"dtype": value.str}
-            case type() if value in (bool, int, float) or issubclass(value, np.generic):
-                return {"type": np.dtype(value).str}
+            case _ if constant := records.name_of_constant(value):
+                return {"constant": constant}
             case np.random.RandomState():
                 return {"random_state": each(value.get_state())}
         name, fields = records.record_of(value, place)
@@ -70,6 +75,7 @@ class Encoder:
 class Decoder:
     def __init__(self, array: Callable[[str], Any]) -> None:
         self._array, self._seen = array, set[str]()
+        self.unsteady = set[str]()  # see `records.is_unsteady`
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -79,6 +85,7 @@ class Decoder:
         ((kind, content),) = node.items()
         if kind == "record":
             name, fields = content
+            self.unsteady.update(filter(records.is_unsteady, [name]))
             return records.restored(name, {key: self.decode(item) for key, item in fields.items()})
         content = self.decode(content)
         match kind:
@@ -105,8 +112,8 @@ class Decoder:
                 return matrix
             case "dtype":
                 return np.dtype(content)
-            case "type":
-                return np.dtype(content).type
+            case "constant":
+                return records.constant_named(content)
             case "random_state":
                 generator = np.random.RandomState()
                 if not 0 <= content[2] <= len(content[1]):

@@ -1,5 +1,6 @@
 """A column as a model knows it, and reading it from any table that has its name."""
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ from widemargin.runtime.arrays import Floats
 from widemargin.tables.numbers import numbers_in
 from widemargin.tables.table import Table, tidy
 
+FAR = 5  # times the range of a column, beyond its ends
 UNKNOWN = -1  # the code of a level that the column did not have
 MANY_SPELLINGS = 0.1  # the share of cells in another case, beyond which short codes differ by it
 _WHOLE = re.compile(r"(?:\+|(-))?0*(\d+)(?:[.,]0{1,2}|\.0{4,})?")
@@ -22,14 +24,22 @@ _WHOLE = re.compile(r"(?:\+|(-))?0*(\d+)(?:[.,]0{1,2}|\.0{4,})?")
 class Number:
     name: str
     unit: str = ""
+    span: tuple[float, float] = -math.inf, math.inf  # of the values that the model knows
 
     def read(self, table: Table) -> Floats:
         """NaN where it is missing."""
         values, strays, _ = numbers_in(table, self.name, self.unit)
         if strays.any():
             advice = "Correct it or, if it means that there is no value, name it with --missing."
-            table.refuse(strays.argmax(), self.name, f"is not a number. {advice}")
+            kind = "a percentage" if self.unit == "%" else "a number"
+            table.refuse(strays.argmax(), self.name, f"is not {kind}. {advice}")
         return values
+
+    def warn_of_novelty(self, table: Table, values: Floats) -> None:
+        low, high = self.span
+        if (is_far := np.maximum(low - values, values - high) > FAR * (high - low)).any():
+            reason = f"is far outside the range that the model knows, {low:.6g} to {high:.6g}."
+            table.warn(is_far.argmax(), self.name, reason)
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,11 @@ class Category:
         return np.where(
             table.missing(self.name, self.is_label), np.nan, codes[cells.indices.to_numpy()]
         )
+
+    def warn_of_novelty(self, table: Table, codes: Floats) -> None:
+        if (is_new := codes == UNKNOWN).any():
+            reason = "is new to the model. Such values count as none of the column's levels."
+            table.warn(is_new.argmax(), self.name, reason)
 
     @cached_property
     def _codes(self) -> dict[str, int]:

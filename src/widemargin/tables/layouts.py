@@ -1,6 +1,5 @@
 """Where a model's inputs are in a file: in columns of known names, or at LIBSVM's indices."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from widemargin.libsvm.rows import Rows
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.columns import within
-from widemargin.tables.columns import UNKNOWN, Category, Column
+from widemargin.tables.columns import Category, Column
 from widemargin.tables.encoder import MISSING, Encoder
 from widemargin.tables.readers import Part
 from widemargin.tables.table import Table
@@ -28,16 +27,7 @@ class Named:
             raise ValueError(f"{table.source} is LIBSVM text, and the model needs named columns.")
         X = np.column_stack([column.read(table) for column in self.columns])
         for column, values in zip(self.columns, X.T, strict=True):
-            if (
-                isinstance(column, Category)
-                and UNKNOWN in values
-                and column.name not in table.warned
-            ):
-                table.warned.add(column.name)
-                reason = "is new to the model. Such values count as none of the column's levels."
-                warnings.warn(
-                    table.about((values == UNKNOWN).argmax(), column.name, reason), stacklevel=1
-                )
+            column.warn_of_novelty(table, values)
         return X
 
     def encoder(self, standardise: bool = True) -> Encoder:

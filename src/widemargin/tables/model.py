@@ -48,7 +48,7 @@ class TableModel:
 
     layout: Layout
     target: Column
-    missing: tuple[str, ...]  # further words for it
+    learned: Habits  # of the training file
     search: Any
     summary: dict[str, Any]
     held_out: Indices  # the test rows' places among the training file's usable rows
@@ -82,7 +82,12 @@ class TableModel:
         )
 
     def habits(self, given: Habits) -> Habits:
-        return replace(given, missing=given.missing + self.missing)
+        return replace(
+            given,
+            missing=given.missing + self.learned.missing,
+            not_missing=given.not_missing + self.learned.not_missing,
+            usual_decimal=self.learned.usual_decimal,
+        )
 
     def inputs(self, data: Any) -> Inputs:
         """To read the rows once, for several of the methods."""

@@ -22,7 +22,11 @@ _PATTERNS = {
     rf"([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
     for mark, group in _GROUPING.items()
 }
-_WITH_UNIT = re.compile(r"[-(]?([$€£¥₹]) ?-?[\d.,' ]+\)?|[-+]?[\d.,' ]*\d ?([^\d\s.,+-]\D{0,9})")
+_CURRENCY = "[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD"
+_WITH_UNIT = re.compile(
+    rf"[-(]?({_CURRENCY}) ?[-(]?[\d.,' ]+\)?|"
+    r"[-+(]?[\d.,' ]*\d ?([^\d\s.,+)-][^\d)]{0,9}(?:(?<=m)[23])?)\)?"
+)
 
 
 class Numbers(NamedTuple):
@@ -45,9 +49,10 @@ def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
         found = _settled(table, name, _bare(text, unit), present)
     elif _needs_a_point(text):
         table.marks.add(".")
-    values[present] = (
-        found / np.where(mask(pc.ends_with(text, "%")), 100, 1) if unit == "%" else found
-    )
+    if unit == "%":  # a spreadsheet stores 45% as 0.45, but a bare 45 in a text could be either
+        is_share = (found == 0) | (table.separator is None and not _have_percent(text).any())
+        found = np.where(_have_percent(text), found / 100, np.where(is_share, found, np.nan))
+    values[present] = found
     values[np.abs(values) > LARGEST] = np.nan
     table.numbers[name] = numbers = Numbers(values, present & np.isnan(values), unit or "")
     return numbers
@@ -60,6 +65,10 @@ def _plainly(text: Any) -> Floats | None:
         if not pc.any(pc.match_substring(text, ".")).as_py() or _needs_a_point(text):
             return values
     return None
+
+
+def _have_percent(text: Any) -> Mask:
+    return mask(pc.match_substring(text, "%"))
 
 
 def _needs_a_point(text: Any) -> bool:
@@ -76,7 +85,7 @@ def _unit_of(text: Any) -> str:
 def _bare(text: Any, unit: str) -> Any:
     """Without the unit, and with a minus sign for an accountant's brackets."""
     if unit:
-        text = pc.utf8_trim_whitespace(pc.replace_substring(text, unit, "", max_replacements=1))
+        text = pc.replace_substring_regex(text, rf" ?\Q{unit}\E ?", "", max_replacements=1)
     return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
 
 
@@ -103,12 +112,7 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     if not differs.any():
         return readings[best]
     first = differs.argmax()
-    has_point = "." in text[first].as_py()
-    if has_point and table.separator is None:
-        return readings["."]
-    marks = {table.habits.decimal} if table.habits.decimal else table.marks or _marks_in(table)
-    if not marks and has_point and table.separator != ";":
-        return readings["."]
+    marks = _likely_marks(table, has_point="." in text[first].as_py())
     if len(marks) != 1:
         either = f"could be {readings['.'][first]:.12g} or {readings[','][first]:.12g}"
         table.refuse(
@@ -119,9 +123,22 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     return readings[next(iter(marks))]
 
 
+def _likely_marks(table: Table, has_point: bool) -> set[str]:
+    """The user's word comes first, and then the file's. Most files mean a point by a point."""
+    if table.habits.decimal:
+        return {table.habits.decimal}
+    if table.separator is None:  # what is stored as a number says nothing of what is typed as text
+        return {"."} if has_point else _marks_in(table) - {"."}
+    if marks := _marks_in(table):
+        return marks
+    if table.habits.usual_decimal and table.separator != ",":
+        return {table.habits.usual_decimal}
+    return {"."} if has_point and table.separator != ";" else set()
+
+
 def _marks_in(table: Table) -> set[str]:
     """Those that some column has in a way that allows no other reading."""
-    for cells in table.columns:
+    for cells in table.unsearched:
         point, comma = _matches(cells, "."), _matches(cells, ",")
         if (point | comma).mean() > 0.5:
             table.marks.update("." * bool((point > comma).any()), "," * bool((comma > point).any()))

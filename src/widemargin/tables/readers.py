@@ -15,15 +15,8 @@ import pyarrow.compute as pc
 from widemargin.files import Location, plain_name, quoted, reading, reading_text
 from widemargin.libsvm import rows as libsvm
 from widemargin.tables import table
-from widemargin.tables.grids import (
-    CELLS_AT_ONCE,
-    HEAD,
-    LEAST_ROWS,
-    Header,
-    Row,
-    header_in,
-    tables_of,
-)
+from widemargin.tables.grids import CELLS_AT_ONCE, LEAST_ROWS, tables_of
+from widemargin.tables.header import HEAD, Header, Row, header_in
 from widemargin.tables.table import Habits, Table, column_names, name_key
 
 Part: TypeAlias = Table | libsvm.Rows
@@ -32,6 +25,7 @@ SEPARATORS = ",;\t|"
 LONGEST_CELL = 10_000_000
 WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+\s+(?:qid|\d+):[^\s,;]+(?:\s|$)")
+_LIKE_THOUSANDS = r"\.\d{3}$"  # a stored number gets one more digit, so --decimal cannot misread it
 _SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;\t|]|$)')
 
 
@@ -58,7 +52,7 @@ def _text(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Par
             return
         csv.field_size_limit(LONGEST_CELL)
         headers = {each: header_in(_leniently(head, each), wanted) for each in SEPARATORS}
-        separator = max(headers, key=lambda each: headers[each].fitness)
+        separator = max(headers, key=lambda each: (headers[each].matches, headers[each].names))
         header = headers[separator]
         rows = _records(lines, separator, header, path)
         yield from _tables(rows, header, str(path), habits, separator)
@@ -103,7 +97,8 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
     def rows_of(name: str, count: int | None = None) -> Iterator[Row]:
         rows = sheets[name].to_python(skip_empty_area=False, nrows=count)
         return (
-            [str(cell).removesuffix(".0" * isinstance(cell, float)) for cell in row] for row in rows
+            [_written(cell, habits) if type(cell) is float else str(cell) for cell in row]
+            for row in rows
         )
 
     names = [name for name in sheets if name_key(habits.sheet or name) == name_key(name)]
@@ -112,8 +107,10 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
             f"{path} has no sheet {quoted(habits.sheet)}, only {quoted(', '.join(sheets))}."
         )
     headers = {name: header_in(list(rows_of(name, HEAD)), wanted) for name in names}
-    best, *others = sorted(names, key=lambda name: headers[name].fitness, reverse=True)
-    if others and headers[others[0]].fitness == headers[best].fitness > (0, 0):
+    # A key to the columns has their names too, but further down.
+    ranks = {name: (header.matches, header.is_top) for name, header in headers.items()}
+    best, *others = sorted(names, key=ranks.__getitem__, reverse=True)
+    if others and ranks[others[0]] == ranks[best] and headers[best].matches >= min(len(wanted), 1):
         both = f"{quoted(best)} and {quoted(others[0])}"
         raise ValueError(f"{path} has such a table on the sheets {both}. Choose with --sheet.")
     source = f"{path}, sheet {quoted(best)}" if len(sheets) > 1 else str(path)
@@ -121,15 +118,21 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
     yield from _tables(rows, headers[best], source, habits, None)
 
 
+def _written(number: float, habits: Habits) -> str:
+    text = str(number).removesuffix(".0")
+    return re.sub(_LIKE_THOUSANDS, r"\g<0>0", text) if habits.decimal == "," else text
+
+
 def _tables(
     rows: Iterable[Row], header: Header, source: str, habits: Habits, separator: str | None
 ) -> Iterator[Table]:
     if not header.cells:
         return
-    if not header.fitness[1]:
-        raise ValueError(f"{source} needs a row of column names above its numbers.")
+    if not header.names and header.matches < 2:
+        raise ValueError(f"{source} needs a row of column names above its values.")
     names, no_rows = column_names(header.cells, source), np.empty(0, np.intp)
-    yield from tables_of(rows, header, Table(source, names, [], no_rows, habits, separator))
+    empty = Table(source, names, [], no_rows, habits, separator, header.place + 1)
+    yield from tables_of(rows, header, empty)
 
 
 def _parquet(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
@@ -141,7 +144,8 @@ def _parquet(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[
             names = column_names(content.schema_arrow.names, str(path))
             for batch in content.iter_batches(max(CELLS_AT_ONCE // max(len(names), 1), LEAST_ROWS)):
                 rows = np.arange(first, first := first + len(batch))
-                yield Table(str(path), names, list(map(as_text, batch.columns)), rows, habits)
+                columns = [as_text(values, habits) for values in batch.columns]
+                yield Table(str(path), names, columns, rows, habits)
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path} is damaged, or not a Parquet file: {error}") from None
 
@@ -153,14 +157,24 @@ def from_frame(frame: Any, habits: Habits) -> Table:
         for _, cells in frame.items()
     ]
     names = column_names(list(frame.columns), "The frame")
-    return Table("The frame", names, list(map(as_text, columns)), np.arange(len(frame)), habits)
+    return Table(
+        "The frame",
+        names,
+        [as_text(values, habits) for values in columns],
+        np.arange(len(frame)),
+        habits,
+    )
 
 
-def as_text(values: Any) -> Any:
+def as_text(values: Any, habits: Habits) -> Any:
     """A number gets the fewest digits that read back as itself. A list counts as empty."""
     try:
         text = pc.fill_null(values.cast(pa.large_string()), "")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         text = pa.repeat(pa.scalar("", pa.large_string()), len(values))
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    if habits.decimal == "," and (
+        pa.types.is_floating(values.type) or pa.types.is_decimal(values.type)
+    ):
+        return pc.replace_substring_regex(text, f"({_LIKE_THOUSANDS})", r"\10")
     return pc.utf8_trim_whitespace(text)

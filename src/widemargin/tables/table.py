@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import count
 from typing import Any, NoReturn
 
 import numpy as np
@@ -55,7 +57,9 @@ class Habits:
     encoding: str = "utf-8"
     decimal: str | None = None
     missing: tuple[str, ...] = ()  # further words for it
+    not_missing: tuple[str, ...] = ()
     sheet: str | None = None
+    usual_decimal: str | None = None  # for a file that has no sign of its own
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Table:
     rows: Indices
     habits: Habits
     separator: str | None = None  # None where the file stores numbers as numbers
+    header_row: int = 1
     marks: set[str] = field(default_factory=set)  # the decimal marks seen so far in the file
     warned: set[str] = field(default_factory=set)  # the columns of the file that have had a warning
 
@@ -89,8 +94,14 @@ class Table:
         return self.columns[self.find(name)]
 
     def missing(self, name: str, is_label: bool = False) -> Mask:
-        words = _words_for_missing(is_label, self.habits.missing)
+        words = _words_for_missing(is_label, self.habits)
         return mask(pc.is_in(pc.utf8_lower(normalised(self.cells(name))), words))
+
+    def warn(self, row: Any, name: str, reason: str) -> None:
+        """Once for each column of the file."""
+        if name not in self.warned:
+            self.warned.add(name)
+            warnings.warn(self._about(row, name, reason), stacklevel=1)
 
     def where(self, kept: Mask) -> "Table":
         if kept.all():
@@ -100,9 +111,9 @@ class Table:
         return replace(self, columns=columns, rows=self.rows[kept])
 
     def refuse(self, row: Any, name: str, reason: str) -> NoReturn:
-        raise ValueError(self.about(row, name, reason))
+        raise ValueError(self._about(row, name, reason))
 
-    def about(self, row: Any, name: str, reason: str) -> str:
+    def _about(self, row: Any, name: str, reason: str) -> str:
         """The reason follows the cell's text."""
         place = f"{self.source}, row {self.rows[row]}, column {quoted(self.names[self.find(name)])}"
         return f"{place}: {quoted(self.cells(name)[int(row)].as_py())} {reason}"
@@ -113,6 +124,11 @@ class Table:
         return {}
 
     @cached_property
+    def unsearched(self) -> Iterator[Any]:
+        """The columns that have not yet been searched for decimal marks."""
+        return iter(self.columns)
+
+    @cached_property
     def _places(self) -> dict[str, list[int]]:
         places = defaultdict(list)
         for place, name in enumerate(self.names):
@@ -121,9 +137,12 @@ class Table:
 
 
 @cache
-def _words_for_missing(is_label: bool, further: tuple[str, ...]) -> Any:
-    words = *MISSING, *(() if is_label else OFTEN_MISSING), *further
-    return pa.array([tidy(word).lower() for word in words], pa.large_string())
+def _words_for_missing(is_label: bool, habits: Habits) -> Any:
+    words = {*MISSING, *(() if is_label else OFTEN_MISSING)}
+    words -= {tidy(word).lower() for word in habits.not_missing}
+    ends = "", ".0", ".00", ",0", ",00"  # as -999 is written in a column of decimals
+    words |= {tidy(word).lower() + end for word in habits.missing for end in ends}
+    return pa.array(words, pa.large_string())
 
 
 def joined(parts: Sequence[Table]) -> Table:
@@ -136,7 +155,9 @@ def joined(parts: Sequence[Table]) -> Table:
 def column_names(cells: Sequence[Any], source: str) -> list[str]:
     if len(cells) > MOST_COLUMNS:
         raise ValueError(f"{source} has {len(cells):,} columns, and the limit is {MOST_COLUMNS:,}.")
-    return [" ".join(str(cell).split()) or f"column {k}" for k, cell in enumerate(cells, 1)]
+    names = [" ".join(str(cell).split()) or f"column {k}" for k, cell in enumerate(cells, 1)]
+    counts, numbers = Counter(names), defaultdict[str, Iterator[int]](lambda: count(1))
+    return [f"{name} ({next(numbers[name])})" if counts[name] > 1 else name for name in names]
 
 
 def listed(names: Sequence[str]) -> str:
