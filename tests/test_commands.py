@@ -227,6 +227,7 @@ def test_every_row_gets_an_answer_and_a_new_level_a_warning():
         "predict", "m.wm", written("balance,rate,home town\nNA,NA,NA\n9000,1.5,Atlantis\n")
     )
     assert len(result.stdout.splitlines()) == 3
+    assert "row 2: it has no value that the model uses" in result.stderr
     assert "row 3, column 'home town': 'Atlantis' is new" in result.stderr
 
 
@@ -244,7 +245,7 @@ def test_numbers_in_another_style_are_read_right_or_named():
     assert "'3' is not a percentage" in refusal("predict", "m.wm", written("size\tshare\n8\t3\n"))
     warnings = run("predict", "m.wm", written("size,share\n8,3%\n,\n99000000,3%\n")).stderr
     assert "row 4, column 'size': '99000000' is far outside" in warnings
-    assert "row 3: a row with no values gets no line" in warnings
+    assert "row 3: it has no values, so it gets no line" in warnings
 
 
 def test_a_gap_in_a_file_of_one_column_is_a_row():

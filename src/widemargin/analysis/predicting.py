@@ -1,6 +1,5 @@
 """`widemargin predict`: a saved model's answers for a file, some rows at a time."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from widemargin.libsvm.rows import Rows
 from widemargin.runtime.columns import within
 from widemargin.tables import readers
 from widemargin.tables.columns import Number
-from widemargin.tables.model import TableModel
+from widemargin.tables.model import Inputs, TableModel
 from widemargin.tables.readers import Part
 from widemargin.tables.table import Habits, Table
 
@@ -42,6 +41,9 @@ def predictions(
         last = _check_rows(part, last) if isinstance(part, Table) and not keep else None
         columns = [(name, part.cells(name).to_pylist()) for name in keep]  # type: ignore[union-attr]
         X = model.inputs(part) if isinstance(model, TableModel) else inputs_for(model, part, keep)
+        if isinstance(part, Table) and isinstance(X, Inputs):
+            reason = "it has no value that the model uses, so its prediction means little."
+            part.warn_of_rows(part.rows[np.isnan(X.X).all(axis=1)], reason)
         columns.append(("prediction", model.predict(X)))
         if scores:
             columns += _by_class("score", model, model.decision_function(X))
@@ -53,12 +55,8 @@ def predictions(
 def _check_rows(part: Table, last: int | None) -> int:
     """Whoever pastes the answers beside the rows must know if some have none."""
     rows = np.append(part.rows[0] - 1 if last is None else last, part.rows)
-    if (skips := np.diff(rows) > 1).any() and "" not in part.warned:
-        part.warned.add("")
-        message = (
-            f"{part.source}, row {rows[skips.argmax()] + 1}: a row with no values gets no line."
-        )
-        warnings.warn(f"{message} To match the answers to their rows, use --keep.", stacklevel=1)
+    reason = "it has no values, so it gets no line. To match answers to their rows, use --keep."
+    part.warn_of_rows(rows[:-1][np.diff(rows) > 1] + 1, reason)
     return int(rows[-1])
 
 

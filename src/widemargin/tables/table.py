@@ -74,7 +74,7 @@ class Table:
     separator: str | None = None  # None where the file stores numbers as numbers
     header_row: int = 1
     marks: set[str] = field(default_factory=set)  # the decimal marks seen so far in the file
-    warned: set[str] = field(default_factory=set)  # the columns of the file that have had a warning
+    warned: set[str] = field(default_factory=set)  # what the file has had a warning about
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -99,9 +99,17 @@ class Table:
 
     def warn(self, row: Any, name: str, reason: str) -> None:
         """Once for each column of the file."""
-        if name not in self.warned:
-            self.warned.add(name)
-            warnings.warn(self._about(row, name, reason), stacklevel=1)
+        self._warn_once(name, self._about(row, name, reason))
+
+    def warn_of_rows(self, numbers: Indices, reason: str) -> None:
+        """Of the file's first such row, if any."""
+        if len(numbers):
+            self._warn_once(reason, f"{self.source}, row {numbers[0]}: {reason}")
+
+    def _warn_once(self, topic: str, message: str) -> None:
+        if topic not in self.warned:
+            self.warned.add(topic)
+            warnings.warn(message, stacklevel=1)
 
     def where(self, kept: Mask) -> "Table":
         if kept.all():
