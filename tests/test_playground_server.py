@@ -169,7 +169,7 @@ def test_it_listens_on_loopback_alone():
 def test_imports_wait_until_they_are_needed():
     program = """
         import sys
-        from widemargin.cli import main
+        from widemargin.cli.main import main
         main(["playground", "--help"], standalone_mode=False)
         print({"numba", "sklearn"} & set(sys.modules))
         from widemargin import SVC, explain

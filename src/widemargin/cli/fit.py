@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 import warnings
+from contextlib import redirect_stdout
 from itertools import count
 from typing import Any
 
@@ -104,7 +106,6 @@ def fit(
 
     DATA is CSV, TSV, xlsx, Parquet or LIBSVM text, as it is or as .gz, .bz2, .xz or .zip.
     """
-    import rich
     from pydantic_core import to_json
 
     from widemargin.analysis import fitting, sections
@@ -118,14 +119,14 @@ def fit(
     check_suffix(report, "HTML", (*TABLES, ".pdf", ".docx", ".wm"))
     for path in filter(None, (out, report)):
         check_writable(path)
-    rich.reconfigure(stderr=True)  # for the search's progress bars
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
         method = Method(data, test, roles, habits, fitting.Settings(**settings))
         if not as_json:
             click.echo(as_text(sections.of_data(method.summary)) + "\n")
         click.echo("Searching. After installing, the first run also compiles the solver.", err=True)
-        model, outcome = method.run()
+        with redirect_stdout(sys.stderr):  # for the search's progress bars
+            model, outcome = method.run()
     model.summary["warnings"] = list(
         dict.fromkeys(re.sub(SCALING, "", str(each.message)) for each in caught)
     )
