@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -43,21 +44,36 @@ def host_scores():
     return json.loads(run_python(FITS, ROOT))[1]
 
 
+@pytest.fixture(scope="module")
+def other_runs(tmp_path_factory):
+    """Each compiles everything anew, so they run side by side."""
+    cpus = {"generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1"}}
+    if has_avx2:
+        cpus["avx2"] = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+    with ThreadPoolExecutor() as pool:
+        return {
+            name: pool.submit(
+                run_python,
+                FITS,
+                ROOT,
+                NUMBA_CACHE_DIR=str(tmp_path_factory.mktemp(name)),
+                **environment,
+            )
+            for name, environment in cpus.items()
+        }
+
+
 @pytest.mark.parametrize(
-    ("environment", "vector_bytes"),
+    ("cpu", "vector_bytes"),
     [
         pytest.param(
-            {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"},
-            64,
-            marks=pytest.mark.skipif(not has_avx2, reason="this CPU cannot run AVX2"),
-            id="avx2",
+            "avx2", 64, marks=pytest.mark.skipif(not has_avx2, reason="this CPU cannot run AVX2")
         ),
-        pytest.param({"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1"}, 32, id="generic"),
+        ("generic", 32),
     ],
 )
-def test_other_cpus_give_the_same_answers(environment, vector_bytes, host_scores, tmp_path):
-    output = run_python(FITS, ROOT, NUMBA_CACHE_DIR=str(tmp_path), **environment)
-    width, scores = json.loads(output)
+def test_other_cpus_give_the_same_answers(cpu, vector_bytes, host_scores, other_runs):
+    width, scores = json.loads(other_runs[cpu].result())
     assert width == vector_bytes
     assert_allclose(scores, host_scores, atol=1e-6)
 
