@@ -15,6 +15,7 @@ from scipy import sparse
 
 from widemargin.analysis import deciding
 from widemargin.analysis.deciding import Decision
+from widemargin.estimators.tuning.preparation import MOSTLY_ZEROS
 from widemargin.files import Location, quoted
 from widemargin.libsvm.rows import Rows, used_indices
 from widemargin.runtime.arrays import Indices, Mask
@@ -28,7 +29,6 @@ from widemargin.tables.table import Habits, Table, listed, mask, tidy
 LeftOut = dict[str, Indices]  # rows' numbers, by reason
 
 LABEL = "label"  # the name of the target in LIBSVM text
-MOSTLY_ZEROS = 0.25  # the share of nonzeros below which LIBSVM text stays sparse
 SUMMED_COLUMNS, SUMMED_ROWS = 20, 10  # the most in which to look for a sum, and the fewest in one
 LAST_ROWS = 3  # among which a total may be
 _TOTAL = re.compile(

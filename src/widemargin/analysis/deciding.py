@@ -77,9 +77,10 @@ def _is_numeric(table: Table, name: str, numbers: Numbers) -> bool:
         )
     if not is_text:
         advice = "Correct it, or use --missing, --category or --ignore."
-        kind = "a percentage" if numbers.unit == "%" else "a number"
         table.refuse(
-            strays.argmax(), name, f"is not {kind}, and {len(values):,} other cells are. {advice}"
+            strays.argmax(),
+            name,
+            f"{numbers.complaint}, and {len(values):,} other cells are. {advice}",
         )
     return False
 

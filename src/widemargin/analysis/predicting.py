@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from widemargin.files import Location
-from widemargin.libsvm.rows import Rows
+from widemargin.libsvm.rows import Rows, first_row_with
 from widemargin.runtime.columns import within
+from widemargin.saving.records import last_step
 from widemargin.tables import readers
 from widemargin.tables.columns import Number
 from widemargin.tables.model import Inputs, TableModel
@@ -64,7 +65,7 @@ def _by_class(heading: str, model: Any, values: Any) -> Columns:
     if values.ndim == 1:
         return [(heading, values)]
     names = model.classes_.tolist()
-    svm = model[-1] if hasattr(model, "steps") else model
+    svm = last_step(model)
     if heading == "score" and getattr(svm, "decision_function_shape", None) == "ovo":
         names = [f"{a}_against_{b}" for k, a in enumerate(names) for b in names[k + 1 :]]
     return [(f"{heading}_{name}", column) for name, column in zip(names, values.T, strict=True)]
@@ -78,12 +79,10 @@ def inputs_for(model: Any, part: Part, others: Sequence[str]) -> Any:
             "The model does not take columns. Use it from Python, with widemargin.load."
         )
     if isinstance(part, Rows):
-        if not (fits := (part.X.indices >= 1) & (part.X.indices <= width)).all():
-            row = part.X.indptr.searchsorted(fits.argmin(), "right") - 1
-            part.refuse(
-                row,
-                f"it has feature {part.X.indices[fits.argmin()]}, and the model has 1 to {width}.",
-            )
+        if (is_foreign := (part.X.indices < 1) | (part.X.indices > width)).any():
+            index = part.X.indices[is_foreign.argmax()]
+            row = first_row_with(is_foreign, part.X.indptr)
+            part.refuse(row, f"it has feature {index}, and the model has 1 to {width}.")
         X = within(part.X, np.arange(1, width + 1))
         return X.toarray() if 8 * X.nnz + 1e6 > np.prod(X.shape) else X
     if names is None:

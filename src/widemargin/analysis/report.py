@@ -5,7 +5,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -38,42 +38,9 @@ class Picture(NamedTuple):
 
 
 def report(model: TableModel, training: Examples, held: Examples, predictions: Any) -> str:
-    view, summary = View(model.search.best_estimator_, model.layout, model.target), model.summary
-    rows, target = view.rows(training), model.target
-    known = held.take(held.y >= 0) if isinstance(target, Category) else held
-    tested = view.rows(known) if len(known.y) else None
-    pictures, confusion = [], None
-    if isinstance(target, Category):
-        confusion = _confusion(target, held.y, predictions)
-        bins = 5 if len(held.y) < FEW_ROWS else 10
-        caption = (
-            "On the test rows. Points near the diagonal mean that the probabilities come true."
-        )
-        pictures += (
-            [
-                _picture(
-                    "Calibration",
-                    caption,
-                    partial(plot.calibration, view.svm, *tested, n_bins=bins),
-                )
-            ]
-            if tested
-            else []
-        )
-    else:
-        caption = "On the test rows. A pattern in them is something that the model misses."
-        pictures.append(
-            _picture("Residuals", caption, partial(_residuals, target.name, held.y, predictions))
-        )
-    caption = (
-        "The mean score over the folds, for each setting that was tried on all the training rows."
-    )
-    if summary["settings_tried"] > 1 and not math.isnan(model.search.best_score_):
-        pictures.append(_picture("Validation", caption, partial(plot.validation_map, model.search)))
-    caption = "The features are scaled, as the SVM sees them."
-    draw = partial(plot.boundary, view.svm, *rows, validation=tested)
-    pictures.append(_picture("The boundary" if confusion else "The tube", caption, draw))
-
+    summary, target = model.summary, model.target
+    confusion = _confusion(target, held.y, predictions) if isinstance(target, Category) else None
+    pictures = list(_pictures(model, training, held, predictions))
     loader = jinja2.PackageLoader("widemargin.analysis", "")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
     *model_sections, result = sections.of_model(summary)
@@ -87,6 +54,36 @@ def report(model: TableModel, training: Examples, held: Examples, predictions: A
         pictures=pictures,
         version=version("widemargin"),
     )
+
+
+def _pictures(
+    model: TableModel, training: Examples, held: Examples, predictions: Any
+) -> Iterator[Picture]:
+    view = View(model.search.best_estimator_, model.layout, model.target)
+    has_classes = isinstance(model.target, Category)
+    known = held.take(held.y >= 0) if has_classes else held
+    tested = view.rows(known) if len(known.y) else None
+    if not has_classes:
+        caption = "On the test rows. A pattern in them is something that the model misses."
+        draw = partial(_residuals, model.target.name, held.y, predictions)
+        yield _picture("Residuals", caption, draw)
+    elif tested:
+        caption = (
+            "On the test rows. Points near the diagonal mean that the probabilities come true."
+        )
+        bins = 5 if len(held.y) < FEW_ROWS else 10
+        yield _picture(
+            "Calibration", caption, partial(plot.calibration, view.svm, *tested, n_bins=bins)
+        )
+    if model.summary["settings_tried"] > 1 and not math.isnan(model.search.best_score_):
+        caption = (
+            "The mean score over the folds, for each setting that was tried on all the training "
+            "rows."
+        )
+        yield _picture("Validation", caption, partial(plot.validation_map, model.search))
+    caption = "The features are scaled, as the SVM sees them."
+    boundary = partial(plot.boundary, view.svm, *view.rows(training), validation=tested)
+    yield _picture("The boundary" if has_classes else "The tube", caption, boundary)
 
 
 def _confusion(target: Category, y: Any, predictions: Any) -> dict[str, Any]:

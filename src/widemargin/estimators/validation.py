@@ -16,9 +16,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from widemargin.kernels.matrices import Matrix
+from widemargin.prediction.pairs import MAX_CLASSES
 from widemargin.runtime.arrays import Floats, Labels
 
-MAX_CLASSES = 1500  # over a million pairs
 MAX_COEFFICIENTS = 10**9  # rows times other classes: 8 GB
 LARGEST_TOTAL_WEIGHT, LARGEST_TARGET = 1e300, 1e140
 

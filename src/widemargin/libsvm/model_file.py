@@ -10,11 +10,11 @@ from widemargin.files import Location, quoted, reading_text, writing
 from widemargin.libsvm.model import CLASSIFIERS, KERNEL_TYPES, SETTINGS, SVM_TYPES, Model
 from widemargin.libsvm.probabilities import MARKS
 from widemargin.libsvm.rows import LARGEST_INDEX, are_labels, blocks, formatted, joined
+from widemargin.prediction.pairs import MAX_CLASSES
 
 LISTS = "rho", "label", "probA", "probB", "prob_density_marks", "nr_sv"  # in the file's order
 KEYS = "svm_type", "kernel_type", *SETTINGS["polynomial"], "nr_class", "total_sv", *LISTS
 COUNTS = "degree", "nr_class", "total_sv", "nr_sv"
-MOST_CLASSES = 1500
 VECTORS_AT_ONCE = 2000
 
 
@@ -73,8 +73,8 @@ def read_model(path: Location, zero_based: bool = False) -> Model:
         )
         classes, total = header.number("nr_class"), header.number("total_sv")
         is_classifier = svm_type in CLASSIFIERS
-        if not (1 <= classes <= MOST_CLASSES if is_classifier else classes == 2):
-            limit = f"from 1 to {MOST_CLASSES:,}" if is_classifier else "2"
+        if not (1 <= classes <= MAX_CLASSES if is_classifier else classes == 2):
+            limit = f"from 1 to {MAX_CLASSES:,}" if is_classifier else "2"
             raise header.fault("nr_class", f"must be {limit}")
         pairs = classes * (classes - 1) // 2
         optional = {"probA": pairs, "probB": pairs, "prob_density_marks": MARKS}

@@ -61,8 +61,8 @@ def _of_pair(
     if model.svm_type in ("c_svc", "epsilon_svr") and bounds[0] == bounds[1]:
         yield f"nu = {alphas.sum() / (bounds[0] * size):f}"
     elif model.svm_type == "nu_svr":  # the tube's edge passes through the nearest support vector
-        errors = rows.labels - model.values(rows.X)[:, 0]
-        yield f"epsilon = {min(np.abs(errors[svm.support_]), default=0.0):f}"
+        errors = rows.labels[svm.support_] - model.values(rows.X[svm.support_])[:, 0]
+        yield f"epsilon = {min(np.abs(errors), default=0.0):f}"
     yield f"obj = {objective:f}, rho = {model.rho[pair]:f}"
     yield f"nSV = {np.count_nonzero(alphas)}, nBSV = {np.count_nonzero(is_bounded)}"
 

@@ -39,6 +39,11 @@ class Rows(NamedTuple):
         return np.asarray(numbers, np.intp)
 
 
+def first_row_with(faulty: NDArray[np.bool_], starts: NDArray[Any]) -> int:
+    """The row of the first faulty entry, for a CSR matrix whose rows have these starts."""
+    return int(starts.searchsorted(faulty.argmax(), "right")) - 1
+
+
 def are_labels(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Whether each can be a class, which is an int in C."""
     return np.asarray((numbers % 1 == 0) & (numbers >= -(2**31)) & (numbers < 2**31))
@@ -115,7 +120,7 @@ def _parsed(block: dict[int, str], source: str, heads: int) -> Rows:
 
     def refuse_any(faulty: NDArray[np.bool_], reason: str) -> None:
         if faulty.any():
-            row = starts.searchsorted(faulty.argmax(), "right") - 1
+            row = first_row_with(faulty, starts)
             rows.refuse(row, f"the feature index {indices[faulty.argmax()]:.0f} {reason}.")
 
     refuse_any(indices > LARGEST_INDEX, f"is over the limit of {LARGEST_INDEX:,}")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from widemargin.files import Location, quoted, reading_text
-from widemargin.libsvm.rows import LARGEST_INDEX, Rows, formatted, used_indices
+from widemargin.libsvm.rows import LARGEST_INDEX, Rows, first_row_with, formatted, used_indices
 from widemargin.runtime.columns import within
 
 CELLS_AT_ONCE, MOST_LACKING = 1 << 19, 20
@@ -56,8 +56,8 @@ class Ranges(NamedTuple):
         for first in range(0, X.shape[0], step):
             part = _with_zeros_at(X[first : first + step], filled)
             values = _mapped(part.data, self.spans[:, part.indices], self.limits)
-            if not np.isfinite(values).all():
-                row = part.indptr.searchsorted(np.isfinite(values).argmin(), "right") - 1
+            if (overflows := ~np.isfinite(values)).any():
+                row = first_row_with(overflows, part.indptr)
                 rows.refuse(first + row, "a value is too large to scale.")
             size = part.shape[0], LARGEST_INDEX + 1
             part = sparse.csr_array((values, self.indices[part.indices], part.indptr), size)

@@ -12,6 +12,8 @@ import numpy as np
 
 from widemargin.runtime.arrays import Indices
 
+MAX_CLASSES = 1500  # over a million pairs
+
 
 class Pairs(NamedTuple):
     classes: Indices  # [pair] -> its first and second class

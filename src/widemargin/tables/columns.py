@@ -28,12 +28,11 @@ class Number:
 
     def read(self, table: Table) -> Floats:
         """NaN where it is missing."""
-        values, strays, _ = numbers_in(table, self.name, self.unit)
-        if strays.any():
+        numbers = numbers_in(table, self.name, self.unit)
+        if numbers.strays.any():
             advice = "Correct it or, if it means that there is no value, name it with --missing."
-            kind = "a percentage" if self.unit == "%" else "a number"
-            table.refuse(strays.argmax(), self.name, f"is not {kind}. {advice}")
-        return values
+            table.refuse(numbers.strays.argmax(), self.name, f"{numbers.complaint}. {advice}")
+        return numbers.values
 
     def warn_of_novelty(self, table: Table, values: Floats) -> None:
         low, high = self.span

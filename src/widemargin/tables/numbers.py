@@ -34,6 +34,11 @@ class Numbers(NamedTuple):
     strays: Mask  # the cells that are neither numbers nor missing
     unit: str  # such as "kg" or "$", which was taken off the cells
 
+    @property
+    def complaint(self) -> str:
+        """About a stray."""
+        return f"is not a {'percentage' if self.unit == '%' else 'number'}"
+
 
 def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
     """With no `unit` given, it is the one that nearly every cell has, if any."""
