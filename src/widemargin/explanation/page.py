@@ -14,7 +14,10 @@ from rich.text import Text
 WIDTH, DIGITS = 100, 5
 NOISE = 1e-11  # of the numbers beside it: anything smaller is rounding, and prints as 0
 LONGEST_NAME = 48
-_CELLS = "<style>.widemargin :is(th, td) { padding: .15em .6em; text-align: right }</style>"
+_CELLS = (
+    "<style>.widemargin :is(th, td) "
+    "{ padding: .15em .6em; text-align: right; white-space: nowrap }</style>"
+)
 
 
 class Section(NamedTuple):
