@@ -16,7 +16,7 @@ SCALERS = {
     "pixels": lambda: FunctionTransformer(lambda X: X / 255),
 }
 TIMED, WEIGHED = ("fit",), ("memory",)
-GENERATED = "generated"
+GENERATED, BLOBS = "generated", "blobs"
 MODULES = {"widemargin": "widemargin", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 
 
@@ -31,6 +31,7 @@ class Case:
     rows: int | None = None  # a seeded sample of this many training rows
     times: int = 1  # that many copies of each training row, with its nonzeros moved by about 5%
     target_unit: float = 1.0
+    features: int = 50  # of generated rows
 
     @property
     def headline(self) -> bool:
@@ -42,7 +43,9 @@ class Case:
 
     def load(self, folder: Path) -> tuple:
         if self.data == GENERATED:
-            return _generated(self.rows, self.estimator)
+            return _generated(self.rows, self.features, self.estimator)
+        if self.data == BLOBS:
+            return *blobs(self.rows, self.features, 1), *blobs(50_000, self.features, 0)
         X, y = _read(folder / f"{self.data}.train.svm.xz")
         X_test, y_test = _read(folder / f"{self.data}.test.svm.xz", X.shape[1])
         if self.times > 1:
@@ -57,10 +60,25 @@ class Case:
         return X, y / self.target_unit, X_test, y_test / self.target_unit
 
 
-def _generated(rows: int, estimator: str) -> tuple:
-    """50 normal features, and a noisy linear target or its sign."""
+def blobs(rows: int, features: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two classes, each of 8 normal blobs in 10 dimensions, turned into more and blurred there."""
+    shared, rng = np.random.default_rng(0), np.random.default_rng([1, seed])
+    centres = shared.normal(0, 1.9, (16, 10))
+    axes = np.linalg.qr(shared.normal(size=(features, 10)))[0].T
+    blob, X = rng.integers(16, size=rows), rng.normal(0, features**-0.5, (rows, features))
+    X += (centres[blob] + rng.normal(size=(rows, 10))) @ axes
+    return X, blob % 2
+
+
+def blob_case(rows: int, features: int) -> Case:
+    settings = {"C": 1, "gamma": 0.03}
+    return Case(f"{rows:,} x {features}", BLOBS, "none", settings, rows=rows, features=features)
+
+
+def _generated(rows: int, features: int, estimator: str) -> tuple:
+    """Normal features, and a noisy linear target or its sign."""
     rng = np.random.default_rng(0)
-    normal, X = rng.normal(size=50) / 7, rng.normal(size=(rows + 10_000, 50))
+    normal, X = rng.normal(size=features) / 7, rng.normal(size=(rows + 10_000, features))
     y = X @ normal + rng.normal(0, 0.5, len(X))
     y = y if estimator.endswith("SVR") else np.sign(y)
     return X[:rows], y[:rows], X[rows:], y[rows:]

@@ -92,6 +92,15 @@ def assert_certified(model, X, y=None, sample_weight=1.0):
         assert np.array_equal(dense(model.support_vectors_), dense(X)[model.support_])
 
 
+def assert_same_optimum(ours, theirs, closeness=1e-6):
+    """Each certificate's bounds on the optimum hold for the other's too."""
+    rounding = 1e-11 * abs(theirs.primal)
+    assert ours.converged
+    assert ours.dual <= theirs.primal + rounding
+    assert theirs.dual <= ours.primal + rounding
+    assert ours.dual == pytest.approx(theirs.dual, rel=closeness)
+
+
 def assert_truthful(claimed, found):
     assert claimed.floor <= 16 * found.resolution
     rounding = 16 * found.resolution + 1e-14

@@ -20,6 +20,7 @@ class Members(NamedTuple):
     penalties: Floats
     starts: Indices
     pairs: Indices = np.zeros(1, np.intp)  # of classes: which problems these are
+    reach: float | None = None  # the range of all the targets, if these are only some of them
 
 
 Formulation = Callable[[Members], Problem]
@@ -29,7 +30,7 @@ SMALLEST = 1e-140  # of a total or a range of targets: the objectives are about 
 
 def classification(members: Members) -> Problem:
     """The soft margin with hinge loss. With beta = y alpha and 0 <= alpha <= C, p is y."""
-    ids, y, penalties, starts, _ = members
+    ids, y, penalties, starts, *_ = members
     return Problem(ids, new_table(y, y * penalties), np.zeros(len(starts) - 1), _PLAIN)
 
 
@@ -44,7 +45,7 @@ def nu_classification(nu: float, members: Members) -> Problem:
 
     Divided by its margin rho, the solution is that of the soft margin with C = 1 / rho.
     """
-    ids, y, weights, starts, _ = members
+    ids, y, weights, starts, *_ = members
     # A total under every weight meets no bound, so all smaller ones give the same classifier.
     least = np.minimum.reduceat(weights, starts[:-1]) / 2
     totals = np.maximum(nu / 2 * np.add.reduceat(weights, starts[:-1]), least)
@@ -53,8 +54,8 @@ def nu_classification(nu: float, members: Members) -> Problem:
 
 def regression(epsilon: float, members: Members) -> Problem:
     """A row has two variables: beta >= 0 with p = y - epsilon, and beta <= 0 with y + epsilon."""
-    ids, y, penalties, _, _ = members
-    reach = float(np.ptp(y))
+    ids, y, penalties, *_ = members
+    reach = float(np.ptp(y)) if members.reach is None else members.reach
     if 0 < reach < SMALLEST:
         raise ValueError(f"The range of y is {reach:.3g}, and the limit is {SMALLEST}. Scale y.")
     epsilon = min(epsilon, reach)  # any wider tube also holds every row, around the same middle
@@ -72,7 +73,7 @@ def nu_regression(nu: float, members: Members) -> Problem:
 
 def one_class(nu: float, members: Members) -> Problem:
     """beta >= 0 sums to nu of all the weight, and p is zero."""
-    ids, _, weights, _, _ = members
+    ids, _, weights, *_ = members
     return Problem(ids, new_table(0.0, weights), _total(nu, weights), Form(gauge=FRONTIER))
 
 

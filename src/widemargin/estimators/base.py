@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import validation
 from widemargin.estimators.common import POSITIVE, Estimator, Input
-from widemargin.estimators.inputs import reader_for
+from widemargin.estimators.distributed.dispatch import refuse_dask, takes_dask
+from widemargin.estimators.inputs import Reader, reader_for
 from widemargin.estimators.separability import not_separable
 from widemargin.estimators.status import fit_status
 from widemargin.formulations import Formulation
@@ -50,6 +51,7 @@ class KernelEstimator(Estimator):
         "coef0": [Interval(Real, -math.inf, math.inf, closed="neither")],
         "shrinking": ["boolean"],
         "cache_size": [POSITIVE],
+        "device": [str],
     }
     _is_balanced = True  # the coefficients sum to zero
 
@@ -62,35 +64,50 @@ class KernelEstimator(Estimator):
 
     def _fit(self, X: Input, y: ArrayLike | None, sample_weight: ArrayLike | None) -> Self:
         self._validate_params()
-        reader = reader_for(self.kernel, X)
-        team = Team(self.n_jobs if reader.suits_threads else 1)
+        is_distributed = takes_dask(self, X)
+        reader = Reader() if is_distributed else reader_for(self.kernel, X)
+        team = Team(self.n_jobs if reader.suits_threads else 1, self.device)
         with validation.unchanged_on_failure(self), team:
-            control = self._control(team)
+            control, self._reader = self._control(team), reader
             for stale in "n_features_in_", "feature_names_in_":
                 self.__dict__.pop(stale, None)
-            rows, count = reader.checked(self, X)
-            weights = validation.sample_weights(sample_weight, count)
-            examples = self._examples(y, weights)
-            data = reader.data(rows)
-            kernel = reader.kernel(self, data, weights)
-            del weights  # with millions of rows, each such array counts
-            model = self._train(kernel, data, examples, control)
+            if is_distributed:
+                from widemargin.estimators.distributed.fitting import kernel_fit
 
-            self._reader, self._scorer = reader, model.scorer
-            self._is_sparse = reader.is_matrix and sparse.issparse(X)
-            self._largest_penalty = examples.penalties.max()
-            self.shape_fit_ = getattr(rows, "shape", (count,))
-            self.gamma_ = kernel.gamma if isinstance(kernel, Kernel) else 0.0
+                model, examples, data = kernel_fit(self, X, y, sample_weight, control)
+            else:
+                model, examples, data = self._fit_here(X, y, sample_weight, control)
             self._publish(model)
-            self.support_vectors_ = np.empty((0, 0))
-            if reader.is_matrix:
-                kept = model.scorer.expansion.support_vectors
-                self.support_vectors_ = self._as_in_fit(
-                    kept if data is rows else rows[model.support]
-                )
             self.fit_status_ = self._status(model, examples, control)
             self._calibrate(model, data, examples, sample_weight, control)
         return self
+
+    def _fit_here(
+        self, X: Input, y: ArrayLike | None, sample_weight: ArrayLike | None, control: Control
+    ) -> tuple[Model, Examples, Any]:
+        """Also returns the data that the kernel saw, and sets the attributes that describe X."""
+        reader = self._reader
+        rows, count = reader.checked(self, X)
+        weights = validation.sample_weights(sample_weight, count)
+        examples = self._examples(y, weights)
+        data = reader.data(rows)
+        kernel = reader.kernel(self, data, weights)
+        if control.team.device and not isinstance(kernel, Kernel):
+            raise ValueError(
+                f"device={self.device!r} computes the built-in kernels only. For a precomputed "
+                "kernel or a kernel function, set device='cpu'."
+            )
+        del weights  # with millions of rows, each such array counts
+        model = self._train(kernel, data, examples, control)
+
+        self._is_sparse = reader.is_matrix and sparse.issparse(X)
+        self._largest_penalty = examples.penalties.max()
+        self.shape_fit_ = getattr(rows, "shape", (count,))
+        self.support_vectors_ = np.empty((0, 0))
+        if reader.is_matrix:
+            kept = model.scorer.expansion.support_vectors
+            self.support_vectors_ = self._as_in_fit(kept if data is rows else rows[model.support])
+        return model, examples, data
 
     def _train(
         self, kernel: Kernel | SuppliedKernel, data: Any, examples: Examples, control: Control
@@ -109,8 +126,9 @@ class KernelEstimator(Estimator):
         """A last step for the estimators that give probabilities."""
 
     def _publish(self, model: Model) -> None:
-        expansion = model.scorer.expansion
-        self.support_ = model.support.astype(np.int32)
+        self._scorer, expansion = model.scorer, model.scorer.expansion
+        self.gamma_ = expansion.kernel.gamma if isinstance(expansion.kernel, Kernel) else 0.0
+        self.support_ = model.support.astype(np.int32 if self.shape_fit_[0] <= 2**31 else np.int64)
         self.n_support_ = expansion.counts.astype(np.int32)
         self.dual_coef_ = self._as_in_fit(expansion.coefficients)
         self.intercept_ = expansion.intercepts
@@ -153,12 +171,13 @@ class KernelEstimator(Estimator):
     def _queries(self, X: Input) -> Any:
         if not hasattr(self, "_scorer"):
             check_is_fitted(self, "_scorer")
+        refuse_dask(X=X)
         return self._reader.queries(self, X)
 
     def _scores(self, X: Input) -> Floats:
         """[row, pair]."""
         queries = self._queries(X)
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs, self.device) as team:
             return self._scorer.pair_scores(queries, team)
 
     def _control(self, team: Team) -> Control:

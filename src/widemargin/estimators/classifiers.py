@@ -13,6 +13,7 @@ from widemargin.estimators.base import (
     Solve,
 )
 from widemargin.estimators.common import FRACTION
+from widemargin.estimators.distributed.dispatch import ScoresOnCluster
 from widemargin.estimators.manual import documented
 from widemargin.estimators.probability import CalibratedClassifier
 from widemargin.runtime.arrays import EPSILON, Floats
@@ -21,7 +22,7 @@ from widemargin.training.rows import Examples
 
 
 @documented
-class SVC(CalibratedClassifier):
+class SVC(ScoresOnCluster, CalibratedClassifier):
     """Support vector classifier, with a certificate of optimality.
 
     Parameters
@@ -84,6 +85,7 @@ class SVC(CalibratedClassifier):
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -145,6 +147,7 @@ class NuSVC(CalibratedClassifier):
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

@@ -41,6 +41,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             None,
         ],
     }
+    _takes_dask = False
 
     def _control(self, team: Team) -> Control:
         """The fit's limits. Its clock starts now."""

@@ -16,9 +16,10 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array
 
 from widemargin.estimators import validation
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.kernels.definitions import KINDS, Kernel
 from widemargin.kernels.factory import variance
-from widemargin.kernels.matrices import Matrix, arranged
+from widemargin.kernels.matrices import Matrix, arranged, as_matrix
 from widemargin.kernels.supplied import Precomputed, SuppliedKernel
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.threads import Team
@@ -58,7 +59,7 @@ class FeatureMap:
         checked = check_array(mapped, accept_sparse="csr", input_name="phi(X)")
         if checked.shape[0] != _length(X):
             raise ValueError(f"phi gave {checked.shape[0]} rows for {_length(X)} rows of X.")
-        return validation.as_matrix(checked)
+        return as_matrix(checked)
 
 
 class Reader:
@@ -90,16 +91,21 @@ class Reader:
 
 def built_in_kernel(estimator: Any, data: Matrix, weights: Floats) -> Kernel:
     """With gamma learned from these weighted rows, if it is to be."""
+    return kernel_for(estimator, data.shape[1], lambda: variance(data, weights))
+
+
+def kernel_for(estimator: Any, features: int, find_variance: Callable[[], float]) -> Kernel:
     if estimator.gamma == "scale":
-        spread = variance(data, weights)
-        gamma = 1 / (data.shape[1] * spread) if spread != 0 else 1.0
+        spread = find_variance()
+        gamma = 1 / (features * spread) if spread != 0 else 1.0
     else:
-        gamma = 1 / data.shape[1] if estimator.gamma == "auto" else float(estimator.gamma)
+        gamma = 1 / features if estimator.gamma == "auto" else float(estimator.gamma)
     degree, coef0 = int(estimator.degree), float(estimator.coef0)
     return Kernel(KINDS[estimator.kernel], gamma, degree, coef0, estimator._is_balanced)
 
 
 def reader_for(kernel: str | KernelFunction, X: Any) -> Reader:
+    refuse_dask(X=X)
     if isinstance(kernel, str):
         return _PrecomputedReader() if kernel == "precomputed" else Reader()
     if isinstance(kernel, FeatureMap):
@@ -218,7 +224,7 @@ class _Tiles(SuppliedKernel):
         lines[slots, : _length(taken)] = _call(self._function, some, taken)
 
     def traits(self, X: Any, weights: Floats) -> Matrix:
-        return validation.as_matrix(X if sparse.issparse(X) else np.asarray(X).reshape(len(X), -1))
+        return as_matrix(X if sparse.issparse(X) else np.asarray(X).reshape(len(X), -1))
 
 
 def _length(X: Any) -> int:

@@ -10,6 +10,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_array, check_consistent_length
 
 from widemargin.estimators.common import POSITIVE, Input
+from widemargin.estimators.distributed.dispatch import refuse_dask
 
 
 @validate_params(  # type: ignore[untyped-decorator]
@@ -43,6 +44,7 @@ def l1_min_c(
     """
     # At w = 0 each row's loss has one slope, and w stays there until a column's pull passes 1.
     slope = 2.0 if loss == "squared_hinge" else 0.5
+    refuse_dask(X=X, y=y)
     X = check_array(X, accept_sparse="csr", dtype=np.float64)
     check_consistent_length(X, y)
     signs = LabelBinarizer(neg_label=-1).fit_transform(y)

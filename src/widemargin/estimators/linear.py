@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import validation
 from widemargin.estimators.common import POSITIVE, Estimator, Input
+from widemargin.estimators.distributed.dispatch import ScoresOnCluster, by_chunks, takes_dask
 from widemargin.estimators.manual import documented
 from widemargin.kernels.matrices import arranged
 from widemargin.linear.frame import Hyperplanes
@@ -51,19 +52,20 @@ class _LinearEstimator(Estimator):
         with validation.unchanged_on_failure(self), Team(self.n_jobs) as team:
             control = self._control(team)
             self.__dict__.pop("feature_names_in_", None)
-            X = validation.features(self, X, reset=True)
-            examples, multipliers = self._examples(
-                y, validation.sample_weights(sample_weight, X.shape[0])
-            )
-            shape = (examples.class_count if examples.class_count > 2 else 1), X.shape[1]
-            if shape[0] * shape[1] > MOST_WEIGHTS:
-                raise ValueError(
-                    f"coef_ would have shape {shape}, and the limit is {MOST_WEIGHTS:,} numbers."
-                )
-            trainer = Trainer(arranged(X), examples, objective, self._warm_start(shape), control)
-            model = self._solve(trainer, multipliers)
+            if takes_dask(self, X):
+                from widemargin.estimators.distributed.fitting import linear_fit
+
+                model = linear_fit(self, X, y, sample_weight, objective, control)
+            else:
+                X = validation.features(self, X, reset=True)
+                weights = validation.sample_weights(sample_weight, X.shape[0])
+                examples, multipliers = self._examples(y, weights)
+                del weights  # with millions of rows, each such array counts
+                warm = self._warm_start(self._shape_of_coef(examples))
+                trainer = Trainer(arranged(X), examples, objective, warm, control)
+                model = self._solve(trainer, multipliers)
             self.coef_, intercepts = model.planes
-            self.coef_ = self.coef_ if examples.class_count > 1 else self.coef_[0]
+            self.coef_ = self.coef_ if isinstance(self, LinearSVC) else self.coef_[0]
             self.intercept_ = intercepts if self.fit_intercept else 0.0
             self.n_iter_, self.certificate_, self._betas = (
                 model.steps,
@@ -79,6 +81,14 @@ class _LinearEstimator(Estimator):
 
     def _solve(self, trainer: Trainer, multipliers: Floats) -> LinearModel:
         raise NotImplementedError
+
+    def _shape_of_coef(self, examples: Examples) -> tuple[int, int]:
+        shape = (examples.class_count if examples.class_count > 2 else 1), self.n_features_in_
+        if shape[0] * shape[1] > MOST_WEIGHTS:
+            raise ValueError(
+                f"coef_ would have shape {shape}, and the limit is {MOST_WEIGHTS:,} numbers."
+            )
+        return shape
 
     def _objective(self) -> Objective:
         """It refuses the combinations that scikit-learn does, though `dual` changes nothing."""
@@ -149,7 +159,7 @@ class _LinearEstimator(Estimator):
 
 
 @documented
-class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearEstimator):  # type: ignore[misc]
+class LinearSVC(ScoresOnCluster, LinearClassifierMixin, SparseCoefMixin, _LinearEstimator):  # type: ignore[misc]
     """Linear support vector classifier, with a certificate of optimality.
 
     Parameters
@@ -210,10 +220,12 @@ class LinearSVC(LinearClassifierMixin, SparseCoefMixin, _LinearEstimator):  # ty
     ) -> None:
         self._keep(locals())
 
+    @by_chunks
     def decision_function(self, X: Input) -> Floats:
         """A score for each class or, with two, one that is positive for ``classes_[1]``."""
         return self._scores(X)
 
+    @by_chunks
     def predict(self, X: Input) -> NDArray[Any]:
         """The class of each row."""
         scores = self._scores(X)

@@ -33,6 +33,9 @@ max_time : float or None, default=None
     Roughly the most seconds to take. A fit cut short returns its best model so far.
 warm_start : bool, default=False
     Start from the last fit's coefficients, matching rows by position. The optimum is the same.
+device : str, default="cpu"
+    "cuda" or "cuda:N" fits and predicts on that GPU, through PyTorch. It is an error if there is
+    none. "torch:cpu" runs the same code on PyTorch's CPU device, which is slow, and is for tests.
 """
 _ATTRIBUTES = """\
 certificate_ : Certificate
@@ -101,7 +104,7 @@ max_time : float or None, default=None
     Roughly the most seconds for the search and the last fit together.
 verbose : bool, default=False
     Show a progress bar.
-degree, coef0, tol, cache_size, n_jobs
+degree, coef0, tol, cache_size, n_jobs, device
     As in ``SVC``.
 """
 _SEARCH_ATTRIBUTES = """\

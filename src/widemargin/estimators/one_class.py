@@ -10,6 +10,7 @@ from sklearn.base import OutlierMixin
 from widemargin import formulations
 from widemargin.estimators.base import Gamma, KernelChoice, KernelEstimator, Solve
 from widemargin.estimators.common import FRACTION, Input
+from widemargin.estimators.distributed.dispatch import by_chunks
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team
@@ -43,6 +44,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
 
     _parameter_constraints: ClassVar = {**KernelEstimator._parameter_constraints, "nu": [FRACTION]}
     _is_balanced = False
+    _takes_dask = True
     _remedy = "use smaller weights"
 
     def __init__(
@@ -61,6 +63,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -70,6 +73,7 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         self.offset_ = -self.intercept_
         return self
 
+    @by_chunks
     def decision_function(self, X: Input) -> Floats:
         """Scores, accurate to float64. An inlier's is at least zero."""
         return self._scores(X).ravel()
@@ -79,10 +83,11 @@ class OneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         scores: Floats = self.decision_function(X) + self.offset_
         return scores
 
+    @by_chunks
     def predict(self, X: Input) -> Indices:
         """1 for an inlier and -1 for an outlier."""
         queries = self._queries(X)
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs, self.device) as team:
             return 2 * self._scorer.winners(queries, team) - 1
 
     def _examples(self, y: Any, weights: Floats) -> Examples:

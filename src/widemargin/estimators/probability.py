@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators import validation
 from widemargin.estimators.common import Input, seed_of
+from widemargin.estimators.distributed.dispatch import by_chunks
 from widemargin.estimators.voting import KernelClassifier
 from widemargin.prediction.probabilities import Sigmoids
 from widemargin.runtime.arrays import Floats, Indices
@@ -47,13 +48,15 @@ class CalibratedClassifier(KernelClassifier):
     _weighs_sigmoids = True  # by `class_weight`
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
+    @by_chunks
     def predict_proba(self, X: Input) -> Floats:
         """The probability of each of ``classes_``, for each row. It needs ``probability=True``."""
         queries = self._queries(X)
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs, self.device) as team:
             return self._scorer.probabilities(queries, check_calibrated(self), team)
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
+    @by_chunks
     def predict_log_proba(self, X: Input) -> Floats:
         """The logarithm of ``predict_proba``. For a class that had no weight, it is -inf."""
         with np.errstate(divide="ignore"):

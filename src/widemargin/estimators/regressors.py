@@ -19,6 +19,7 @@ from widemargin.estimators.base import (
     Solve,
 )
 from widemargin.estimators.common import FRACTION, POSITIVE, Input
+from widemargin.estimators.distributed.dispatch import ScoresOnCluster, by_chunks
 from widemargin.estimators.manual import documented
 from widemargin.runtime.arrays import Floats
 from widemargin.training.fit import Model
@@ -38,6 +39,7 @@ class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         """Train on the rows of X. A row of weight k counts as k copies of it."""
         return self._fit(X, y, sample_weight)
 
+    @by_chunks
     def predict(self, X: Input) -> Floats:
         """The value for each row, accurate to float64."""
         return self._scores(X).ravel()
@@ -49,7 +51,7 @@ class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
 
 
 @documented
-class SVR(_Regressor):
+class SVR(ScoresOnCluster, _Regressor):
     """Support vector regression, with a certificate of optimality.
 
     Parameters
@@ -96,6 +98,7 @@ class SVR(_Regressor):
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -146,6 +149,7 @@ class NuSVR(_Regressor):
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

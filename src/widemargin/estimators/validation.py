@@ -15,7 +15,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from widemargin.kernels.matrices import Matrix
+from widemargin.estimators.distributed.dispatch import refuse_dask
+from widemargin.kernels.matrices import Matrix, as_matrix
 from widemargin.prediction.pairs import MAX_CLASSES
 from widemargin.runtime.arrays import Floats, Labels
 
@@ -35,22 +36,9 @@ def features(estimator: Any, X: Any, reset: bool) -> Matrix:
         values = matrix if is_array else matrix.data
         if X.shape[1] == getattr(estimator, "n_features_in_", None) and np.isfinite(values).all():
             return matrix
+    refuse_dask(X=X)
     options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
     return as_matrix(validate_data(estimator, X, reset=reset, **options))
-
-
-def as_matrix(X: Any) -> Matrix:
-    """A checked array or CSR matrix as a `Matrix`. It is copied only if it must change."""
-    if isinstance(X, np.ndarray):
-        return np.ascontiguousarray(X, np.float64)
-    parts = X.data, X.indices, X.indptr
-    as_is = X.dtype == np.float64 and all(part.flags.c_contiguous for part in parts)
-    if as_is and len(X.data) == X.nnz and X.has_canonical_format and X.data.all():
-        return X
-    matrix = sparse.csr_array(parts, shape=X.shape, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    return matrix
 
 
 def column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
@@ -58,6 +46,7 @@ def column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
         if y is None:
             name = type(estimator).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        refuse_dask(y=y)
         y = column_or_1d(y, warn=True)
     if len(y) != row_count:
         raise ValueError(
@@ -79,9 +68,7 @@ def class_labels(
 ) -> tuple[NDArray[Any], Labels]:
     """The sorted classes, and each row's position among them."""
     y = column(estimator, y, row_count)
-    if y.dtype.kind not in "iubUf":
-        _check_targets(y)
-    classes = np.unique(y)
+    classes = distinct_labels(y)
     if len(classes) > most:
         raise ValueError(
             f"y has {len(classes)} classes, and the limit is {most}. "
@@ -93,6 +80,12 @@ def class_labels(
     if len(classes) < 2:
         raise ValueError("The number of classes has to be greater than one; got 1 class.")
     return classes, classes.searchsorted(y).astype(np.int16)
+
+
+def distinct_labels(y: NDArray[Any]) -> NDArray[Any]:
+    if y.dtype.kind not in "iubUf":
+        _check_targets(y)
+    return np.unique(y)
 
 
 def check_room_for_pairs(row_count: int, class_count: int) -> None:
@@ -117,6 +110,7 @@ def sample_weights(sample_weight: Any, row_count: int) -> Floats:
     """One weight for each row. As in scikit-learn's SVMs, a negative one counts as zero."""
     if sample_weight is None:
         return np.ones(row_count)
+    refuse_dask(sample_weight=sample_weight)
     weights = np.asarray(sample_weight, np.float64)
     if weights.ndim == 0:
         weights = np.full(row_count, weights)

@@ -13,6 +13,7 @@ from widemargin.estimators.base import (
     KernelEstimator,
 )
 from widemargin.estimators.common import Input
+from widemargin.estimators.distributed.dispatch import by_chunks
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.threads import Team
 from widemargin.training.rows import Examples
@@ -31,6 +32,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         """Train on the rows of X. A row of weight k counts as k copies of it."""
         return self._fit(X, y, sample_weight)
 
+    @by_chunks
     def decision_function(self, X: Input) -> Floats:
         """Scores, accurate to float64.
 
@@ -38,20 +40,21 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         more, see ``decision_function_shape``; an "ovo" score favours its pair's first class.
         """
         queries = self._queries(X)
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs, self.device) as team:
             if len(self.classes_) == 2:
                 return self._scorer.pair_scores(queries, team).ravel()
             if self.decision_function_shape == "ovo":
                 return self._scorer.pair_scores(queries, team)
             return self._scorer.class_scores(queries, team)
 
+    @by_chunks
     def predict(self, X: Input) -> NDArray[Any]:
         """The class of each row."""
         if self.break_ties and self.decision_function_shape == "ovo":
             check_is_fitted(self)
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         queries = self._queries(X)
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs, self.device) as team:
             labels: NDArray[Any] = self.classes_.take(self._winners(queries, team))
         return labels
 

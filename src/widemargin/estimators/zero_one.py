@@ -40,7 +40,7 @@ class ZeroOneSVC(KernelClassifier):
         few seconds. Work is counted and not timed, so fits are repeatable. A proof ends it early.
     degree, gamma, coef0, cache_size, class_weight, decision_function_shape, break_ties
         As in ``SVC``.
-    verbose, n_jobs, max_time
+    verbose, n_jobs, max_time, device
         As in ``SVC``.
     random_state : int, RandomState or None, default=None
         Accepted for compatibility. The search always uses the same pseudo-random numbers.
@@ -99,6 +99,7 @@ class ZeroOneSVC(KernelClassifier):
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

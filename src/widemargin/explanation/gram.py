@@ -11,6 +11,7 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from widemargin.estimators.base import Gamma, KernelChoice
 from widemargin.estimators.classifiers import SVC
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.estimators.inputs import reader_for
 from widemargin.kernels.definitions import LINEAR, RBF, Kernel, formula
 from widemargin.kernels.supplied import Precomputed
@@ -85,6 +86,7 @@ class Gram:
 
     def queries(self, X: Any) -> Any:
         """New rows, in the form of `data`."""
+        refuse_dask(X=X)
         return self._reader.queries(self._owner, X)
 
     def between(self, source: Any, rows: Indices, columns: Indices) -> Floats:

@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.estimators.tuning.base import Tuned
 
 LINEAR_KINDS = "LinearSVC", "LinearSVR"
@@ -25,6 +26,7 @@ class Unwrapped(NamedTuple):
 
     def transform(self, X: Any) -> Any:
         """The rows as the SVM sees them."""
+        refuse_dask(X=X)
         for step in self.steps:
             X = step(X)
         return X

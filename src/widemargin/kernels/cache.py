@@ -74,6 +74,8 @@ class CachingOperator:
     whole classes. If not, any set of rows that is small enough gets a cache of its own.
     """
 
+    device = None
+
     def __init__(self, evaluator: Evaluator, team: Team, budget: float, starts: Indices) -> None:
         self._evaluator, self._team, self._budget, self._starts = evaluator, team, budget, starts
         self.cost, self._sharers = evaluator.cost, team.jobs_at_once  # each job has an operator

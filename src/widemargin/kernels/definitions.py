@@ -22,6 +22,7 @@ KINDS = {"linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID, "rbf": RBF}
 # Taking |x - z|^2 from dot products loses digits in proportion to the points' squared norms.
 # Past this size of an RBF term, float64 sums the differences instead.
 LARGEST_TERM = 16.0
+TEN_DIGITS = 1e6  # the same, where differences are too slow to use while so many digits are left
 
 
 @inlined

@@ -1,6 +1,7 @@
 """The right points, evaluators and operators for a kernel and its data."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from widemargin.kernels.cache import CachingOperator
 from widemargin.kernels.definitions import RBF, Kernel
 from widemargin.kernels.dense.evaluator import DenseEvaluator
 from widemargin.kernels.dense.points import Points, centre_for, dense_variance
+from widemargin.kernels.device.operator import TiledOperator
+from widemargin.kernels.device.points import DevicePoints, device_points
 from widemargin.kernels.evaluator import Evaluator
 from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.operator import Operators
@@ -43,6 +46,29 @@ def evaluator_for(
     return SparseEvaluator(kernel, points, precision)
 
 
+def training_operators(
+    kernel: Kernel | SuppliedKernel,
+    X: Any,
+    index: Indices,
+    bounds: Floats,
+    searching: bool,
+    starts: Indices,
+    cache_bytes: float,
+    team: Team,
+) -> tuple[Operators, bool, Any]:
+    """On the team's device if it has one. The arguments are those of the two functions below.
+
+    Also returns whether a modest matrix is best asked for whole, and the points' centre.
+    """
+    if team.device is None or isinstance(kernel, SuppliedKernel):
+        exact, rough, centre = training_evaluators(kernel, X, index, bounds, searching)
+        return operators_for(exact, rough, starts, cache_bytes, team), exact.prefers_whole, centre
+    points = device_points(kernel, X, index, team.device)
+    searching = searching and team.device.rounds_single_properly()
+    both = _in_two_precisions(TiledOperator, kernel, points, bounds, searching)
+    return Operators(*both), True, points.centre
+
+
 def training_evaluators(
     kernel: Kernel | SuppliedKernel, X: Any, index: Indices, bounds: Floats, searching: bool
 ) -> tuple[Evaluator, Evaluator, Any]:
@@ -50,21 +76,30 @@ def training_evaluators(
 
     Weights will be within `bounds`. Only `searching` has any use for float32.
     """
-    total_weight = float(bounds.max()) * len(bounds)
     if isinstance(kernel, SuppliedKernel):
-        _check_scores(total_weight, LARGEST_VALUE)
+        _check_scores(bounds, LARGEST_VALUE)
         supplied = SuppliedEvaluator(kernel, X, index)
         return supplied, supplied, None
     points = points_for(kernel, X, index)
-    _check_scores(total_weight, _ceiling(kernel, float(points.squared_norms.max())))
-    double = evaluator_for(kernel, points, DOUBLE)
+    return *_in_two_precisions(evaluator_for, kernel, points, bounds, searching), points.centre
+
+
+def _in_two_precisions(
+    make: Callable[[Kernel, Any, Precision], Any],
+    kernel: Kernel,
+    points: Points | SparsePoints | DevicePoints,
+    bounds: Floats,
+    searching: bool,
+) -> tuple[Any, Any]:
+    _check_scores(bounds, _ceiling(kernel, float(points.squared_norms.max())))
+    double = make(kernel, points, DOUBLE)
     if searching and bounds.max() < COMFORTABLE[1]:
         is_flat = FLAT[0] < kernel.scale * points.squared_norms.mean() < FLAT[1]
         less_one = bool(is_flat and kernel.kind == RBF and kernel.balanced)
-        single = evaluator_for(replace(kernel, less_one=less_one), points, SINGLE)
+        single = make(replace(kernel, less_one=less_one), points, SINGLE)
         if single.rounding.is_bounded:
-            return double, single, points.centre
-    return double, double, points.centre
+            return double, single
+    return double, double
 
 
 def operators_for(
@@ -90,6 +125,6 @@ def _ceiling(kernel: Kernel, squared_norm: float) -> float:
     return ceiling
 
 
-def _check_scores(total_weight: float, ceiling: float) -> None:
-    if not total_weight * max(ceiling, 1.0) < LARGEST_SCORE:
+def _check_scores(bounds: Floats, ceiling: float) -> None:
+    if not float(bounds.max()) * len(bounds) * max(ceiling, 1.0) < LARGEST_SCORE:
         raise ValueError("C times the weights and kernel values is too large for float64.")

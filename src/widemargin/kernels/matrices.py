@@ -4,7 +4,7 @@ A dense matrix is a C-ordered float64 array. A sparse one is float64 CSR with so
 duplicate or zero entries.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
@@ -20,6 +20,20 @@ DENSITY_SAMPLE = 256  # rows
 ENTRY_COST, ROW_COST = 5, 24
 QUICK_WORK, QUICK_FEATURES = 2e7, 1000  # within both, converting would cost more than it saves
 SPARE_BYTES = 40e6
+
+
+def as_matrix(X: Any) -> Matrix:
+    """A checked array or CSR matrix as a `Matrix`. It is copied only if it must change."""
+    if isinstance(X, np.ndarray):
+        return np.ascontiguousarray(X, np.float64)
+    parts = X.data, X.indices, X.indptr
+    as_is = X.dtype == np.float64 and all(part.flags.c_contiguous for part in parts)
+    if as_is and len(X.data) == X.nnz and X.has_canonical_format and X.data.all():
+        return X
+    matrix = csr_array(parts, shape=X.shape, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def arranged(X: Matrix) -> Matrix:

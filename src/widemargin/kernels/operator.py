@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from widemargin.runtime.arrays import Floats, Indices, Reals
+from widemargin.runtime.arrays import Array, Floats, Indices, Reals
+from widemargin.runtime.device import Device
 
 
 class Rows(Protocol):
@@ -24,6 +25,10 @@ class Operator(Protocol):
     def baseline(self) -> float:
         """What has been taken from every entry. It is zero unless all betas sum to zero."""
 
+    @property
+    def device(self) -> Device | None:
+        """Where its points are, if it is a `DeviceOperator`."""
+
     def block(self, ids: Indices, among: Any = None) -> Reals:
         """K[ids, ids], its rows padded with finite values to a whole number of vectors.
 
@@ -41,6 +46,13 @@ class Operator(Protocol):
         `errors` grows by a sound bound on the rounding in float32. In float64 it grows by what
         that precision can resolve: a small multiple of eps |weights| @ |K|.
         """
+
+
+class DeviceOperator(Operator, Protocol):
+    """Its `rows` also take ids that are on the device."""
+
+    def sums(self, rows: Any, ids: Indices, weights: Floats) -> Array:
+        """What `product` adds to its sums, above what it adds to its errors, on the device."""
 
 
 class Operators(NamedTuple):

@@ -53,12 +53,16 @@ def double_rounding(count: int) -> Rounding:
 
 @np.errstate(over="ignore", invalid="ignore")
 def single_rounding(
-    kernel: Kernel, depth: int | Indices, squared_norms: Floats, columns: Rounding | None
+    kernel: Kernel,
+    depth: int | Indices,
+    squared_norms: Floats,
+    columns: Rounding | None,
+    summing: int = SUMMING,
 ) -> Rounding:
     """For some points or, given the rounding of the `columns`, for rows to set against them."""
     if kernel.kind in (RBF, SIGMOID):
         growth = UNIT * (depth + 7) / 2 * (1.1 * math.log(2) if kernel.kind == RBF else 1.0)
-        least = UNIT * SUMMING / 2 + (0 if kernel.kind == RBF else growth * abs(kernel.coef0))
+        least = UNIT * summing / 2 + (0 if kernel.kind == RBF else growth * abs(kernel.coef0))
         sizes = kernel.scale * squared_norms
         r = growth * sizes + (2 * least * sizes.clip(None, 1.0) if kernel.less_one else least)
         s = columns.typical if columns else float(r.mean())
@@ -67,7 +71,7 @@ def single_rounding(
         if kernel.code == RBF:
             return Rounding(reach, 1.0, 2.0 ** (SINGLE_CUTOFF + 1) / s, s)
         return Rounding(reach, 0.0, 1.0, s)
-    share = UNIT * ((kernel.degree if kernel.kind == POLY else 1) * (depth + 9.0) + SUMMING)
+    share = UNIT * ((kernel.degree if kernel.kind == POLY else 1) * (depth + 9.0) + summing)
     ceiling = np.maximum(kernel.ceiling(squared_norms), COMFORTABLE[0] ** 2)
     fits = (ceiling < COMFORTABLE[1]) & (COMFORTABLE[0] < ceiling.max()) & (share < SMALL)
     return Rounding(np.where(fits, np.sqrt(1.1 * share * ceiling), np.inf), 0.0, 1.0)

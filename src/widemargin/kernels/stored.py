@@ -5,7 +5,7 @@ The points' dot products are found once, and each gamma's matrix is then one pas
 
 import numpy as np
 
-from widemargin.kernels.definitions import LINEAR, RBF, Kernel, formula
+from widemargin.kernels.definitions import LINEAR, RBF, TEN_DIGITS, Kernel, formula
 from widemargin.kernels.evaluator import Evaluator, Panels
 from widemargin.kernels.factory import evaluator_for, operators_for, points_for
 from widemargin.kernels.matrices import Matrix
@@ -16,8 +16,6 @@ from widemargin.runtime.arrays import DOUBLE, Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled
 from widemargin.runtime.simd import fma, lanes, load, new_lines, store
 from widemargin.runtime.threads import Team
-
-LARGEST_TERM = 1e6  # RBF values from dot products then still have ten digits
 
 
 class Products:
@@ -32,7 +30,7 @@ class Products:
         count, width = self._lines.shape
         terms = np.zeros(width)
         terms[:count] = kernel.terms(self._lines.diagonal().astype(np.float64))
-        if kernel.kind == RBF and -terms.min() > LARGEST_TERM:
+        if kernel.kind == RBF and -terms.min() > TEN_DIGITS:
             return None
         matrix = new_lines(count, count, DOUBLE)
         _apply(kernel.kind, kernel.degree, kernel.scale, terms, self._lines, matrix)

@@ -55,7 +55,7 @@ def judge(problem: JointProblem, aim: float, theta: Floats, beta: Floats) -> Ver
     fit = Fit(
         theta - theta.mean(axis=0), beta.copy(), pull, loss, gap, corners, problem.prices, 1.0
     )
-    return verdict_on(fit, problem.design, problem.ridge, False, aim)
+    return verdict_on(fit, problem.design.sizes, problem.ridge, False, aim)
 
 
 @helper

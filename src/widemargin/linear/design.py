@@ -5,10 +5,11 @@ reads its `storage`.
 """
 
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from widemargin.kernels.matrices import Matrix
+from widemargin.kernels.matrices import Matrix, bytes_of
 from widemargin.linear import passes
 from widemargin.linear.symmetric import DEPTH, zero_lines
 from widemargin.runtime.arrays import Floats, Indices, Reals
@@ -19,6 +20,14 @@ DENSE_ENTRY, SPARSE_ENTRY, ROW, TILE_ENTRY = 12.0, 25.0, 120.0, 2.5
 PART_WORK, MOST_PARTS, PARTS_BYTES = 1e6, 16, 32e6
 HEAVY = 30  # columns
 LARGEST_SQUARE = 1e200
+
+
+class Sizes(NamedTuple):
+    """All that a verdict needs to know of a design. The norms are of rows, and squared."""
+
+    mean_squares: Floats  # of each column
+    mean_norm: float
+    largest_norm: float
 
 
 class Design:
@@ -39,6 +48,13 @@ class Design:
             self._entries = float(lengths.mean())
             self.row_cost = ROW + SPARSE_ENTRY * self._entries
             self.gram_cost = 2 * self.row_cost + SPARSE_ENTRY * float((lengths**2).mean()) / 2
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Design, (self.matrix, self.team)
+
+    def __sizeof__(self) -> int:
+        """Dask asks, to run a task where its largest argument is."""
+        return bytes_of(self.matrix)
 
     def scores(self, rows: Indices, theta: Floats) -> Floats:
         """X[rows] theta."""
@@ -81,7 +97,7 @@ class Design:
         return across, down
 
     @cached_property
-    def _sizes(self) -> tuple[Floats, Floats]:
+    def _squares(self) -> tuple[Floats, Floats]:
         norms, means = self.squares(np.arange(self.count), np.full(self.count, 1 / self.count))
         if not norms.max() < LARGEST_SQUARE:
             raise ValueError("A row of X, with intercept_scaling, has a norm over 1e100. Scale X.")
@@ -90,12 +106,16 @@ class Design:
     @property
     def norms(self) -> Floats:
         """Each row's, squared."""
-        return self._sizes[0]
+        return self._squares[0]
 
     @property
     def mean_squares(self) -> Floats:
         """Each column's."""
-        return self._sizes[1]
+        return self._squares[1]
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes(self.mean_squares, float(self.norms.mean()), float(self.norms.max()))
 
     @cached_property
     def transposed(self) -> "Design":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.linear.design import Design
+from widemargin.linear.design import Sizes
 from widemargin.linear.driver import Judge, Verdict
 from widemargin.linear.passes import inner
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, total_gaps
@@ -17,6 +17,7 @@ from widemargin.runtime.arrays import RESOLUTION, Floats
 from widemargin.solvers.certificate import Measures
 
 HEADROOM = 1e-10
+EITHER_SIDE = np.array([1 - 1e-12, 1 + 1e-12])
 
 
 class Fit(NamedTuple):
@@ -40,15 +41,14 @@ def judge(problem: LinearProblem, l1: bool, aim: float, theta: Floats, beta: Flo
         shift = _best_shift(losses, residuals)
         theta[-1] += shift / math.sqrt(design.mean_squares[-1])
         residuals -= shift
-    pull, beta = design.sums(rows, beta), beta.copy()
-    if l1:  # the dual's constraint is |pull| <= 1
-        shrink = 1 / max(1.0, np.abs(ridge * pull).max())
-        beta, pull = shrink * beta, shrink * pull
+    pull = design.sums(rows, beta)
+    share = feasible_share(pull, ridge, l1)
+    beta, pull = share * beta, share * pull
     loss, gap, _ = total_gaps(losses, residuals, beta)
     prices = losses[HIGH] - losses[LOW] if has_corners else np.empty(0)
     corners, largest_target = residuals[: len(prices)], np.abs(losses[TARGET]).max()
     fit = Fit(theta[None], beta, pull[None], loss, gap, corners, prices, largest_target)
-    return verdict_on(fit, design, ridge, l1, aim)._replace(theta=theta)
+    return verdict_on(fit, design.sizes, ridge, l1, aim)._replace(theta=theta)
 
 
 def with_headroom(judge: Judge, theta: Floats, beta: Floats) -> Verdict:
@@ -66,7 +66,7 @@ def with_headroom(judge: Judge, theta: Floats, beta: Floats) -> Verdict:
     return verdict
 
 
-def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) -> Verdict:
+def verdict_on(fit: Fit, design: Sizes, ridge: Floats, l1: bool, aim: float) -> Verdict:
     """Add the penalty's share of the gap, and find what rounding leaves of it."""
     sizes, width = np.sqrt(design.mean_squares), int(ridge.sum())  # only the last has no ridge
     w, pull = fit.theta[:, :width].ravel(), fit.pull[:, :width].ravel()
@@ -80,13 +80,12 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
         gap, noise = inner(mismatch, mismatch) / 2, inner(pull_noise, pull_noise) / 2
     primal, gap = fit.loss + penalty, fit.gap + gap
     if not ridge[-1]:
-        largest_score = (primal if l1 else math.sqrt(2 * primal)) * math.sqrt(design.norms.max())
+        largest_score = (primal if l1 else math.sqrt(2 * primal)) * math.sqrt(design.largest_norm)
         reach = len(fit.theta) * (2 * largest_score + fit.largest_target)
         imbalance = (np.abs(fit.pull[:, -1]) / sizes[-1] - RESOLUTION * mass).clip(0)
         gap += float((imbalance * (reach + np.abs(fit.theta[:, -1]) * sizes[-1])).sum())
-    typical_score = float((np.abs(fit.theta) * sizes).sum(axis=1).max())
-    score_noise = RESOLUTION * (fit.largest_target + typical_score)
-    noise += score_noise * (mass + fit.prices[np.abs(fit.corners) <= score_noise].sum())
+    blur = score_noise(fit.theta, design, fit.largest_target)
+    noise += blur * (mass + fit.prices[np.abs(fit.corners) <= blur].sum())
     gap = min(max(gap, 0.0), primal)  # zero is a lower bound too
     share, floor = (gap / primal, noise / primal) if primal else (0.0, 0.0)
     measures = Measures(
@@ -102,9 +101,20 @@ def verdict_on(fit: Fit, design: Design, ridge: Floats, l1: bool, aim: float) ->
     return Verdict(share / max(aim, floor / 8), measures, fit.theta, fit.beta)
 
 
+def score_noise(theta: Floats, design: Sizes, largest_target: float) -> float:
+    """What float64 resolves of a typical residual. theta is [output, column]."""
+    typical_score = float((np.abs(theta) * np.sqrt(design.mean_squares)).sum(axis=1).max())
+    return RESOLUTION * (largest_target + typical_score)
+
+
+def feasible_share(pull: Floats, ridge: Floats, l1: bool) -> float:
+    """What to multiply beta by. With the l1 penalty, the dual's constraint is |pull| <= 1."""
+    return 1 / max(1.0, float(np.abs(ridge * pull).max())) if l1 else 1.0
+
+
 def _best_shift(losses: Floats, residuals: Floats) -> float:
     """The change of intercept that makes hinges least: the middle one, if there are several."""
     order = residuals.argsort()
     passed, balance = (losses[HIGH] - losses[LOW])[order].cumsum(), losses[HIGH].sum()
-    ends = passed.searchsorted(balance * np.array([1 - 1e-12, 1 + 1e-12]))
+    ends = passed.searchsorted(balance * EITHER_SIDE)
     return float(residuals[order.take(ends, mode="clip")].mean())

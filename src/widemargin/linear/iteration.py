@@ -40,7 +40,7 @@ class Products(NamedTuple):
         def multiply(v: Floats) -> Floats:
             return ridge * v + pulls(design, rates(design, v))
 
-        return self._conjugate_gradients(multiply, precondition, vector, accuracy, most)[0]
+        return conjugate_gradients(multiply, precondition, vector, accuracy, most, self.control)[0]
 
     def solve(
         self,
@@ -66,32 +66,34 @@ class Products(NamedTuple):
 
         alone = factor.solve(vector[heavy])
         rest = light * (vector - pulls(design, rates(block, alone)))
-        step, reached = self._conjugate_gradients(
-            multiply, lambda v: light * precondition(v), rest, accuracy, most
+        step, reached = conjugate_gradients(
+            multiply, lambda v: light * precondition(v), rest, accuracy, most, self.control
         )
         step[heavy] = alone - factor.solve(pulls(block, rates(design, step)))
         return step, reached
 
-    def _conjugate_gradients(
-        self, multiply: Map, precondition: Map, vector: Floats, accuracy: float, most: int
-    ) -> tuple[Floats, bool]:
-        solution, residual = np.zeros(len(vector)), vector.copy()
-        direction = precondition(residual)
-        size = inner(residual, direction)
-        goal = accuracy**2 * size
-        for _ in range(most):
-            image = multiply(direction)
-            curvature = inner(direction, image)
-            if not curvature > 0:
-                break
-            solution += size / curvature * direction
-            residual -= size / curvature * image
-            scaled, last_size = precondition(residual), size
-            size = inner(residual, scaled)
-            if size <= goal or self.control.out_of_time():
-                break
-            direction = scaled + size / last_size * direction
-        return solution, size <= goal
+
+def conjugate_gradients(
+    multiply: Map, precondition: Map, vector: Floats, accuracy: float, most: int, control: Control
+) -> tuple[Floats, bool]:
+    """Also says whether it reached the accuracy."""
+    solution, residual = np.zeros(len(vector)), vector.copy()
+    direction = precondition(residual)
+    size = inner(residual, direction)
+    goal = accuracy**2 * size
+    for _ in range(most):
+        image = multiply(direction)
+        curvature = inner(direction, image)
+        if not curvature > 0:
+            break
+        solution += size / curvature * direction
+        residual -= size / curvature * image
+        scaled, last_size = precondition(residual), size
+        size = inner(residual, scaled)
+        if size <= goal or control.out_of_time():
+            break
+        direction = scaled + size / last_size * direction
+    return solution, size <= goal
 
 
 def scaling(ridge: Floats, diagonal: Floats, curved: int) -> Map:

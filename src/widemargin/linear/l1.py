@@ -5,20 +5,25 @@ to the least of the losses' quadratic model plus the penalty. With a variable fo
 weight, that is a program with bounds alone. `finish.py` solves it, however singular the Hessian is.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from widemargin.linear.finish import solve_box
-from widemargin.linear.hessian import WIDEST, Gram
-from widemargin.linear.newton import Newton
+from widemargin.linear.hessian import WIDEST
+from widemargin.linear.newton import Newton, Smoothed
 from widemargin.linear.passes import inner
-from widemargin.linear.problem import LinearProblem
-from widemargin.linear.smoothed import SmoothedLosses
 from widemargin.linear.symmetric import bordered
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.solvers.control import Control
 
 FEW_COLUMNS = 128  # so few are all kept in the Hessian
 LEAST_NEWCOMERS = 32
+
+
+class Factorable(Smoothed, Protocol):
+    def gram(self, columns: Indices) -> Reals:
+        """The losses' Hessian in these ascending columns, as `symmetric.py` holds it."""
 
 
 class L1Newton(Newton):
@@ -26,13 +31,10 @@ class L1Newton(Newton):
 
     cuts = 4.0, 3.0, 2.0, 2.0, 1.5
 
-    def __init__(
-        self, problem: LinearProblem, losses: SmoothedLosses, start: Floats, control: Control
-    ) -> None:
-        super().__init__(losses, problem.ridge, problem.totals, None, pointwise=False)
-        self._problem, self._smoothed, self._control, self.theta = problem, losses, control, start
+    def __init__(self, losses: Factorable, ridge: Floats, start: Floats, control: Control) -> None:
+        super().__init__(losses, ridge, 0 * ridge, None, pointwise=False)
+        self._gram, self._control, self.theta = losses.gram, control, start
         self._columns = np.arange(len(start) if len(start) <= FEW_COLUMNS else 0)
-        self._gram = Gram(problem.design, problem.rows)
 
     def _penalty(self) -> tuple[float, float]:
         """Its share of the gap is estimated, to first order in how far the pull overshoots 1."""
@@ -75,9 +77,8 @@ class L1Newton(Newton):
         """Each variable's value at the model's optimum."""
         if len(self.theta) > FEW_COLUMNS and not np.isin(columns, self._columns).all():
             self._columns = columns
-            self._gram = Gram(self._problem.design.some_columns(columns), self._problem.rows)
         places = self._columns.searchsorted(columns)
-        matrix = self._gram.update(self._smoothed.curvatures, 0.0)
+        matrix = self._gram(self._columns)
         sizes = np.sqrt(matrix.diagonal()[places].clip(0))
         sizes[sizes == 0] = sizes.max() or 1.0
         slopes = (self._losses.pull[columns] - signs * self._ridge[columns]) / sizes

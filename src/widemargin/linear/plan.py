@@ -13,7 +13,7 @@ from widemargin.linear import joint_hessian
 from widemargin.linear.column_descent import ColumnDescent
 from widemargin.linear.crammer_singer import JointProblem
 from widemargin.linear.descent import CALL_WORK
-from widemargin.linear.design import Design
+from widemargin.linear.design import Design, Sizes
 from widemargin.linear.driver import Method
 from widemargin.linear.finish import MOST_ROWS, Finish
 from widemargin.linear.hessian import WIDEST, factoring_work
@@ -67,12 +67,18 @@ def l2_methods(
         if theta is None:
             theta, beta = descent.theta, descent.beta
 
-    ease = np.full(len(rows), _least_ease(design))
-    if not is_soft:  # corners begin as wide as the scores
-        ease = np.maximum(ease, unit / np.maximum(losses[HIGH] - losses[LOW], 1e-200))
-    elif _least_ease(design) < 4 * losses[SOFTNESS].mean():  # soft enough for a single round
-        ease.fill(0.0)
+    ease = first_ease(design.sizes, losses, unit)
     yield Newton(SmoothedLosses(problem, ease, beta, control), ridge, totals, theta, pointwise)
+
+
+def first_ease(sizes: Sizes, losses: Floats, unit: float) -> Floats:
+    """For `smoothed.py`. `unit` is about the size of the scores."""
+    least = _least_ease(sizes)
+    if not losses[SOFTNESS, 0]:  # corners begin as wide as the scores
+        prices: Floats = np.maximum(losses[HIGH] - losses[LOW], 1e-200)
+        return np.maximum(least, unit / prices)
+    is_soft_enough = least < 4 * losses[SOFTNESS].mean()  # for a single round
+    return np.full(losses.shape[1], 0.0 if is_soft_enough else least)
 
 
 def l1_methods(problem: LinearProblem, theta: Floats | None, control: Control) -> Iterator[Method]:
@@ -92,7 +98,8 @@ def l1_methods(problem: LinearProblem, theta: Floats | None, control: Control) -
     if theta is not None:
         smoothed.refresh(theta)
         smoothed.begin_round(1.0)
-    yield L1Newton(problem, smoothed, np.zeros(design.width) if theta is None else theta, control)
+    start = np.zeros(design.width) if theta is None else theta
+    yield L1Newton(smoothed, problem.ridge, start, control)
 
 
 def joint_methods(problem: JointProblem, beta: Floats | None, control: Control) -> Iterator[Method]:
@@ -101,7 +108,7 @@ def joint_methods(problem: JointProblem, beta: Floats | None, control: Control) 
     budget = classes * newton_work(design, len(rows), steps)
     descent = JointDescent(problem, beta, budget + steps * joint_hessian.step_work(problem))
     yield descent  # however rough, it leaves each row few rivals, and so makes a cheap Hessian
-    ease, ridge = np.maximum(1 / prices, _least_ease(design)), np.tile(ridge, classes)
+    ease, ridge = np.maximum(1 / prices, _least_ease(design.sizes)), np.tile(ridge, classes)
     smoothed = SmoothedJointLoss(problem, ease, descent.beta, control)
     yield Newton(smoothed, ridge, 0 * ridge, descent.theta, False)
 
@@ -120,5 +127,5 @@ def _hinge_steps(design: Design) -> int:
     return min(10 + design.width // 8, 50)
 
 
-def _least_ease(design: Design) -> float:
-    return float(design.norms.mean()) / (GENTLE if design.width > FEW_FEATURES else RESOLVABLE)
+def _least_ease(sizes: Sizes) -> float:
+    return sizes.mean_norm / (GENTLE if len(sizes.mean_squares) > FEW_FEATURES else RESOLVABLE)

@@ -9,7 +9,8 @@ scores, times a steep slope, into beta.
 
 import numpy as np
 
-from widemargin.linear.hessian import Hessian, Step
+from widemargin.linear.design import Design
+from widemargin.linear.hessian import Gram, Hessian, Step
 from widemargin.linear.problem import (
     HIGH,
     LOW,
@@ -20,65 +21,103 @@ from widemargin.linear.problem import (
     clipped,
     total_gaps,
 )
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, reduction
 from widemargin.solvers.control import Control
 
 RESIDUAL, BETA, TRIAL, SLOPE, CURVATURE, LAST_BETA = range(6)
 
 
+class Rounded:
+    """The part that has numbers for each row. `ease` is its blur over its price, at first."""
+
+    def __init__(self, rows: Indices, losses: Floats, ease: Floats) -> None:
+        self.rows, self.losses, self._ease, self._blur = rows, losses, ease, 1.0
+        self.state = np.zeros((6, len(ease)))
+        self.state[RESIDUAL] = losses[TARGET]
+        self._rates = self.state[BETA]  # of the scores, along the line
+
+    def __sizeof__(self) -> int:
+        return 2 * self.state.nbytes
+
+    def begin_round(self, cut: float) -> float:
+        """Returns a typical slope. Beta is out of date until the next `move`."""
+        self._blur /= cut
+        self.state[LAST_BETA] = self.state[BETA]
+        _round(self.losses, self._ease, self._blur, self.state)
+        return float(self.state[SLOPE, len(self._ease) // 2])
+
+    def refresh(self, design: Design, theta: Floats) -> Floats:
+        """Returns the pull."""
+        self.state[RESIDUAL] = self.losses[TARGET] - design.scores(self.rows, theta)
+        return design.sums(self.rows, self.state[BETA])
+
+    def aim(self, design: Design, direction: Floats) -> None:
+        self._rates = design.scores(self.rows, direction)
+
+    def bend(self, length: float) -> tuple[float, float]:
+        return _bend(self.losses, self.state, self._rates, length)
+
+    def move(self, design: Design, length: float) -> tuple[Floats, int]:
+        """Returns the change in the pull, and how many rows have changed piece."""
+        rows, changes = np.empty(len(self.rows), np.intp), np.empty(len(self.rows))
+        line = self._rates, length
+        count, crossed = _move(self.losses, self.state, *line, self.rows, rows, changes)
+        return design.sums(rows[:count], changes[:count]), crossed
+
+    def gaps(self) -> Gaps:
+        return Gaps(*total_gaps(self.losses, self.state[RESIDUAL], self.state[BETA]))
+
+    def drift(self) -> float:
+        return self._blur * _drift(self._ease, self.state)
+
+
 class SmoothedLosses:
-    """`ease` is each row's blur over its price, in the first round."""
+    """The `newton.Smoothed` of rows that are all on this machine."""
 
     def __init__(
         self, problem: LinearProblem, ease: Floats, beta: Floats | None, control: Control
     ) -> None:
-        self._design, self._rows, self._losses, ridge, _ = problem
-        self._ease, self._blur, self._control = ease, 1.0, control
-        self._state = np.zeros((6, len(ease)))
-        self._state[RESIDUAL] = self._losses[TARGET]
+        self._design, self._rows, losses, ridge, _ = problem
+        self._rounded, self._control = Rounded(self._rows, losses, ease), control
         self._hessian = Hessian(self._design, self._rows, ridge)
-        self._rates = self.beta = self._state[BETA]  # rates: of the scores, along the line
-        self.curvatures, self.pull = self._state[CURVATURE], np.zeros(len(ridge))
+        self._columns = np.arange(len(ridge))
+        self._gram = Gram(self._design, self._rows)
+        self.beta, self._curvatures = self._rounded.state[BETA], self._rounded.state[CURVATURE]
+        self.bend, self.gaps, self.drift = (
+            self._rounded.bend,
+            self._rounded.gaps,
+            self._rounded.drift,
+        )
+        self.pull = np.zeros(len(ridge))
         if beta is not None:
             self.beta[:], self.pull = beta, self._design.sums(self._rows, beta)
         self.begin_round(1.0)
 
     def begin_round(self, cut: float) -> None:
-        self._blur /= cut
-        self._state[LAST_BETA] = self.beta
-        _round(self._losses, self._ease, self._blur, self._state)
-        self._typical = float(self._state[SLOPE, len(self._ease) // 2])
+        self._typical = self._rounded.begin_round(cut)
         self.move(0.0)
 
     def refresh(self, theta: Floats) -> None:
-        self._state[RESIDUAL] = self._losses[TARGET] - self._design.scores(self._rows, theta)
-        self.pull = self._design.sums(self._rows, self.beta)
+        self.pull = self._rounded.refresh(self._design, theta)
 
     def direction(self, gradient: Floats, accuracy: float) -> Step:
-        return self._hessian.solve(
-            self._state[CURVATURE], self._typical, -gradient, accuracy, self._control
-        )
+        curved = self._curvatures, self._typical
+        return self._hessian.solve(*curved, -gradient, accuracy, self._control)
+
+    def gram(self, columns: Indices) -> Reals:
+        if not np.array_equal(columns, self._columns):
+            self._columns = columns
+            self._gram = Gram(self._design.some_columns(columns), self._rows)
+        return self._gram.update(self._curvatures, 0.0)
 
     def aim(self, direction: Floats) -> None:
-        self._rates = self._design.scores(self._rows, direction)
-
-    def bend(self, length: float) -> tuple[float, float]:
-        return _bend(self._losses, self._state, self._rates, length)
+        self._rounded.aim(self._design, direction)
 
     def move(self, length: float) -> int:
-        rows, changes = np.empty(len(self._rows), np.intp), np.empty(len(self._rows))
-        count, crossed = _move(
-            self._losses, self._state, self._rates, length, self._rows, rows, changes
-        )
-        self.pull = self.pull + self._design.sums(rows[:count], changes[:count])
+        change, crossed = self._rounded.move(self._design, length)
+        self.pull = self.pull + change
         return crossed
-
-    def gaps(self) -> Gaps:
-        return Gaps(*total_gaps(self._losses, self._state[RESIDUAL], self.beta))
-
-    def drift(self) -> float:
-        return self._blur * _drift(self._ease, self._state)
 
 
 @compiled

@@ -1,7 +1,6 @@
 """Prediction: the score of every pair of classes, for new rows, in bounded memory."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +12,9 @@ from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import Hyperplanes
 from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.probabilities import Sigmoids
-from widemargin.prediction.sums import FEW_ROWS, FormulaSums, SuppliedSums
+from widemargin.prediction.sums import FEW_ROWS, DeviceSums, FormulaSums, SuppliedSums
 from widemargin.runtime.arrays import EPSILON, Floats, Indices
+from widemargin.runtime.device import Device
 from widemargin.runtime.simd import MAX_LANES
 from widemargin.runtime.threads import WORTH_SHARING, WORTH_STARTING, Team
 
@@ -22,6 +22,8 @@ Value = TypeVar("Value", np.float64, np.intp)
 
 CHUNK_ROWS = 4096
 CHUNK_NUMBERS = 1 << 19  # a chunk's scores or features, to bound memory
+DEVICE_CHUNKS = 16  # a device takes so many at once
+Sums = Hyperplanes | FormulaSums | DeviceSums | SuppliedSums | None
 UNDERFLOW = 1e-18  # more than float32 can lose of a score by underflow
 
 
@@ -31,6 +33,7 @@ class Scorer:
     def __init__(self, expansion: Expansion) -> None:
         self.expansion = expansion
         self._class_count, self._intercepts = len(expansion.counts), expansion.intercepts[:, None]
+        self._prepared: dict[Device | None, Sums] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.expansion,)
@@ -57,12 +60,12 @@ class Scorer:
 
     def winners(self, X: Any, team: Team) -> Indices:
         """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""
-        sums, count = self._sums, X.shape[0]
+        sums, count = self._sums(team), X.shape[0]
 
         def exactly(rows: Indices) -> Indices:
             return votes.winners(self._exact_scores(X, rows, team), self._class_count)
 
-        worthwhile = count > FEW_ROWS and self._work(count) >= 4 * WORTH_SHARING
+        worthwhile = count > FEW_ROWS and _work(sums, count) >= 4 * WORTH_SHARING
         if not (worthwhile and isinstance(sums, FormulaSums) and sums.suits_single):
             return self._in_chunks(exactly, count, team)
 
@@ -92,35 +95,30 @@ class Scorer:
             terms = coefficients.T * self._in_chunks(own_sums, len(pairs), team)
         return np.bincount(pairs.ravel(), terms.ravel(), len(intercepts)).astype(np.float64)
 
-    @cached_property
-    def _sums(self) -> Hyperplanes | FormulaSums | SuppliedSums | None:
-        kernel, _, counts, _, _, normals = self.expansion
-        if not counts.any():
-            return None
-        if isinstance(kernel, SuppliedKernel):
-            return SuppliedSums(kernel, self.expansion)
-        return FormulaSums(kernel, self.expansion) if normals is None else Hyperplanes(normals)
-
-    def _work(self, rows: int) -> float:
-        return rows * self._sums.cost if self._sums else 0.0
+    def _sums(self, team: Team) -> Sums:
+        if team.device not in self._prepared:
+            self._prepared[team.device] = _sums_for(self.expansion, team.device)
+        return self._prepared[team.device]
 
     def _in_chunks(
         self, function: Callable[[Indices], NDArray[Value]], count: int, team: Team
     ) -> NDArray[Value]:
         """Apply a function to the row numbers below `count`, in bounded memory."""
-        width = max(self._sums.width if self._sums else 0, len(self._intercepts))
+        sums = self._sums(team)
+        width = max(sums.width if sums else 0, len(self._intercepts))
         size = max(FEW_ROWS, min(CHUNK_ROWS, CHUNK_NUMBERS // width) // MAX_LANES * MAX_LANES)
+        size *= DEVICE_CHUNKS if team.device else 1
         if count <= size:
             return function(np.arange(count))
         chunks = [np.arange(first, min(first + size, count)) for first in range(0, count, size)]
-        if self._work(count) > WORTH_STARTING and len(chunks) >= 3 * team.size:
+        if _work(sums, count) > WORTH_STARTING and len(chunks) >= 3 * team.size:
             return np.concatenate(team.map(function, chunks))
         return np.concatenate([function(rows) for rows in chunks])
 
     def _exact_sums(self, X: Any, rows: Indices, team: Team) -> Floats:
-        if self._sums is None:
+        if (sums := self._sums(team)) is None:
             return np.zeros((len(self._intercepts), len(rows)))
-        return self._sums.exact(X, rows, team)
+        return sums.exact(X, rows, team)
 
     def _exact_scores(self, X: Any, rows: Indices, team: Team) -> Floats:
         """[pair, row]."""
@@ -129,3 +127,18 @@ class Scorer:
         if not np.isfinite(scores).all():
             raise ValueError("X holds values so large that the decision function overflows.")
         return scores
+
+
+def _sums_for(expansion: Expansion, device: Device | None) -> Sums:
+    kernel, _, counts, _, _, normals = expansion
+    if not counts.any():
+        return None
+    if isinstance(kernel, SuppliedKernel):
+        return SuppliedSums(kernel, expansion)
+    if normals is not None:
+        return Hyperplanes(normals)
+    return DeviceSums(kernel, expansion, device) if device else FormulaSums(kernel, expansion)
+
+
+def _work(sums: Sums, rows: int) -> float:
+    return rows * sums.cost if sums else 0.0

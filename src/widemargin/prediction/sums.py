@@ -1,6 +1,7 @@
 """Each pair's sum of coefficients times kernel values, for new rows, laid out as [pair, row]."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from widemargin.kernels.copies import find_copies
 from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.dense.evaluator import DenseEvaluator
+from widemargin.kernels.device.operator import TiledOperator
+from widemargin.kernels.device.points import device_points
 from widemargin.kernels.evaluator import Panels
 from widemargin.kernels.factory import evaluator_for, points_for
 from widemargin.kernels.matrices import Matrix
@@ -17,6 +20,7 @@ from widemargin.kernels.supplied import SuppliedKernel
 from widemargin.prediction.expansion import Expansion, Groups, groups_of
 from widemargin.runtime.arrays import DOUBLE, SINGLE, Floats, Indices, Reals, read_only
 from widemargin.runtime.compiler import compiled
+from widemargin.runtime.device import Device
 from widemargin.runtime.loops import dot
 from widemargin.runtime.simd import new_lines
 from widemargin.runtime.threads import Team
@@ -59,13 +63,8 @@ class FormulaSums:
         self, X: Matrix, rows: Indices, columns: DenseEvaluator | SparseEvaluator, team: Team
     ) -> Floats:
         panels = columns.matching(X, rows).rows(np.arange(len(rows)), team)
-        totals, (starts, their_pairs) = np.zeros((2, self._pair_count, len(rows))), self._groups
-        for pairs, first, end in zip(their_pairs, starts, starts[1:], strict=False):
-            if first < end:
-                weights, theirs = self._coefficients[:, first:end].copy(), totals.take(pairs, 1)
-                columns.product(panels, np.arange(first, end), weights, theirs[0], theirs[1], team)
-                totals[:, pairs] = theirs
-        return totals
+        product = partial(columns.product, panels, team=team)
+        return _by_groups(product, self._coefficients, self._groups, self._pair_count, len(rows))
 
     @cached_property
     def _single(self) -> DenseEvaluator | SparseEvaluator:
@@ -75,6 +74,24 @@ class FormulaSums:
     def _support_panels(self) -> Panels:
         with Team(1) as alone:
             return self._double.rows(np.arange(self._coefficients.shape[1]), alone)
+
+
+class DeviceSums:
+    """For a built-in kernel, on a GPU."""
+
+    cost = 0.0  # to a team
+
+    def __init__(self, kernel: Kernel, expansion: Expansion, device: Device) -> None:
+        _, vectors, counts, self._coefficients, intercepts, _ = expansion
+        points = device_points(kernel, vectors, np.arange(counts.sum()), device)
+        self._columns, self.width = TiledOperator(kernel, points, DOUBLE), points.features
+        self._groups, self._pair_count = groups_of(counts), len(intercepts)
+
+    def exact(self, X: Matrix, rows: Indices, team: Team) -> Floats:
+        queries = self._columns.matching(X, rows).rows(np.arange(len(rows)), reuse=False)
+        product = partial(self._columns.product, queries)
+        totals = _by_groups(product, self._coefficients, self._groups, self._pair_count, len(rows))
+        return totals[0]  # type: ignore[no-any-return]
 
 
 class SuppliedSums:
@@ -89,6 +106,23 @@ class SuppliedSums:
         lines = np.empty((len(rows), self.width))
         self._kernel.fill(X, rows, vectors, np.arange(len(rows)), lines, team)
         return _weighted(lines, read_only(coefficients), self._groups, len(intercepts))
+
+
+def _by_groups(
+    product: Callable[[Indices, Floats, Floats, Floats], None],
+    coefficients: Floats,
+    groups: Groups,
+    pair_count: int,
+    row_count: int,
+) -> Floats:
+    """The sums and their errors, from an operator's `product` with the rows."""
+    totals = np.zeros((2, pair_count, row_count))
+    for pairs, first, end in zip(groups.pairs, groups.starts, groups.starts[1:], strict=False):
+        if first < end:
+            theirs = totals.take(pairs, 1)
+            product(np.arange(first, end), coefficients[:, first:end].copy(), theirs[0], theirs[1])
+            totals[:, pairs] = theirs
+    return totals
 
 
 def _weighted(lines: Reals, coefficients: Floats, groups: Groups, pair_count: int) -> Floats:

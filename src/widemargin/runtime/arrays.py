@@ -13,6 +13,7 @@ Reals = NDArray[np.floating[Any]]  # float32 or float64
 Indices = NDArray[np.intp]
 Labels = NDArray[np.int16]  # each row's class
 Mask = NDArray[np.bool_]
+Array = Any  # of a library that follows the array API, on any device
 Element = TypeVar("Element", bound=np.generic)
 Precision = np.dtype[np.floating[Any]]
 

@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 import joblib
 
+from widemargin.runtime.device import device_named
 from widemargin.runtime.tickets import ALONE, CLAIMED, FINISHED, HELP, LEAD, new_board
 
 Job = TypeVar("Job")
@@ -46,10 +47,10 @@ def _cores(process: int) -> int:
 
 
 class Team:
-    """The calling thread and its helpers. Use it as a context manager."""
+    """The calling thread, its helpers, and any device for kernel values. A context manager."""
 
-    def __init__(self, n_jobs: int | None) -> None:
-        self.n_jobs = n_jobs
+    def __init__(self, n_jobs: int | None, device: str = "cpu") -> None:
+        self.n_jobs, self.device = n_jobs, device_named(device)
         self._helpers: list[threading.Thread] = []
         self._inbox: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self.board = new_board()
@@ -61,6 +62,10 @@ class Team:
     @cached_property
     def size(self) -> int:
         return thread_count(self.n_jobs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process, it is a new team like this one."""
+        return Team, (self.n_jobs, self.device.name if self.device else "cpu")
 
     def __enter__(self) -> Self:
         return self

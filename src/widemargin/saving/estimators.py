@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.estimators import validation
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import reader_for
 from widemargin.estimators.linear import LinearSVC, LinearSVR
 from widemargin.estimators.tuning.base import Tuned
 from widemargin.kernels.definitions import KINDS, Kernel
+from widemargin.kernels.matrices import as_matrix
 from widemargin.kernels.supplied import Precomputed
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.probabilities import Sigmoids
@@ -138,7 +138,7 @@ def _checked(array: Any, shape: tuple[int, ...]) -> Any:
     """As the lower layers take it."""
     if array.shape != shape:
         raise ValueError(f"an array has the shape {array.shape} in place of {shape}")
-    array = validation.as_matrix(array)
+    array = as_matrix(array)
     if not np.isfinite(array.data if sparse.issparse(array) else array).all():
         raise ValueError("an array is not finite")
     return array

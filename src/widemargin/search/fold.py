@@ -6,7 +6,7 @@ import numpy as np
 
 from widemargin.kernels.definitions import LINEAR, Kernel
 from widemargin.kernels.evaluator import FUNCTION_COST
-from widemargin.kernels.factory import operators_for, training_evaluators
+from widemargin.kernels.factory import training_operators
 from widemargin.kernels.matrices import Matrix, arranged, bytes_of
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.stored import Products, stored_operators
@@ -57,7 +57,7 @@ class Fold:
         self._is_small, matrix = variables <= SMALL, 8 * count**2
         fits = MATRICES * matrix <= control.cache_bytes
         is_wide = size > 8 * WIDE * count
-        self._shares_products = fits and is_wide
+        self._shares_products = fits and is_wide and not control.team.device
         self._is_stored = self._shares_products or (fits and self._is_small)
         self.work = count * (size / 8 + FUNCTION_COST * count)  # of one fit, roughly
         self.shared_bytes = size + matrix * self._shares_products
@@ -74,11 +74,12 @@ class Fold:
         team, ids, starts = self._control.team, np.arange(len(self.labels)), self.rows.starts
         bounds = largest_C * self.examples.penalties
         searching = not (self._is_small or self._is_stored)
-        exact, rough, _ = training_evaluators(kernel, self.points, ids, bounds, searching)
+        room = (1 - FOLDS_SHARE) * self._control.cache_bytes
+        operators, prefers_whole, _ = training_operators(
+            kernel, self.points, ids, bounds, searching, starts, room, team
+        )
         if not self._is_stored:
-            room = (1 - FOLDS_SHARE) * self._control.cache_bytes
-            operators = operators_for(exact, rough, starts, room, team)
-            return Source(operators, small_for(exact), kernel, self.points)
+            return Source(operators, small_for(prefers_whole), kernel, self.points)
         matrix = self._products[kernel.kind].matrix(kernel) if self._products else None
-        matrix = exact.block(ids, team) if matrix is None else matrix
+        matrix = operators.exact.block(ids) if matrix is None else matrix
         return Source(stored_operators(matrix, starts, team), SMALL, Precomputed(), matrix)

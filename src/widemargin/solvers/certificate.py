@@ -195,12 +195,12 @@ def _examine(table: Floats, split: int, side: int, total: float) -> _Side:
 
 
 @helper
-def in_doubt(table: Floats, t: int, top: float, bottom: float, caution: float) -> bool:
+def in_doubt(table: Any, t: int | slice, top: float, bottom: float, caution: float) -> Any:
     """Whether, within `caution` times its error, it could be a violator, or top or bottom."""
     beta, g, error = table[BETA, t], table[GRADIENT, t], caution * table[ERROR, t]
     clear_below = (beta == table[HIGH, t]) | (g + error < min(top, bottom))
     clear_above = (beta == table[LOW, t]) | (g - error > max(top, bottom))
-    return not (clear_below & clear_above)
+    return ~(clear_below & clear_above)
 
 
 @brief

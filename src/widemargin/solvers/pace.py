@@ -5,7 +5,7 @@ The unit of work is a float32 multiply-add in a SIMD tile, as in `runtime/thread
 
 import math
 
-from widemargin.solvers.rows import Survey
+from widemargin.solvers.state import Survey
 
 PIVOT_COST = 15  # of one multiply-add in the active-set method, which waits for memory
 REVISITS = 8  # moves per variable, without progress, that count as going in circles

@@ -6,7 +6,7 @@ in which moving any one of them by half changed the total time by a few percent.
 
 from typing import NamedTuple
 
-from widemargin.solvers.rows import Survey
+from widemargin.solvers.state import Survey
 
 SMALLEST_BLOCK, LARGEST_BLOCK = 256, 768  # about what L2 holds, in float32
 WORTH_SHRINKING = 2500  # variables
@@ -39,6 +39,13 @@ def block(variables: int, survey: Survey, target: float) -> Move:
     # With few free variables SMO is quick, and solving the block outright saves rounds.
     reduction = 0.15 if crowded else 0.04 if survey.free > size // 3 else 0.0
     return Move(size, max(0.7 * target, reduction * survey.spread), crowded)
+
+
+def active_set(variables: int, capacity: int, survey: Survey, target: float) -> Move:
+    """What a block is to variables that are here, this is to those that are elsewhere."""
+    settles = capacity >= min(variables, survey.violators)
+    goal = target if settles else max(0.7 * target, 0.15 * survey.spread)
+    return Move(min(variables, capacity), goal, evenly=True)
 
 
 def shrink(variables: int, survey: Survey, target: float, misled: bool) -> Move | None:

@@ -93,14 +93,19 @@ def level_between(top: float, bottom: float, free_sum: float, free_weight: float
 @reduction
 def unit_of(table: Floats, form: Form, first_level: float, last_level: float) -> float:
     """The size of the scores by the problem's gauge, given the levels of its sides."""
+    low, high, beta, g = table[LOW], table[HIGH], table[BETA], table[GRADIENT]
+    farthest = -FAR
+    for t in range(len(g) if form.gauge == FRONTIER else 0):
+        is_free = (low[t] < beta[t]) & (beta[t] < high[t])
+        farthest = larger(farthest, -FAR if is_free else abs(g[t] - first_level))
+    return unit_by(form, first_level, last_level, farthest)
+
+
+@inlined
+def unit_by(form: Form, first_level: float, last_level: float, farthest: float) -> float:
+    """Free variables all score zero, so the range is that of the `farthest` of the others."""
     if form.gauge == FIXED:
         return form.unit
     if form.gauge == MARGIN:
         return max((first_level - last_level) / 2, 0.0)
-    low, high, beta, g = table[LOW], table[HIGH], table[BETA], table[GRADIENT]
-    farthest = -FAR
-    for t in range(len(g)):
-        is_free = (low[t] < beta[t]) & (beta[t] < high[t])
-        farthest = larger(farthest, -FAR if is_free else abs(g[t] - first_level))
-    # Free variables all score zero, so only the others tell the range.
     return min(1.0, abs(first_level), abs(farthest))

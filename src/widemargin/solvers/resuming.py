@@ -7,6 +7,7 @@ import numpy as np
 
 from widemargin.kernels.operator import Operators
 from widemargin.runtime.arrays import Floats, Indices
+from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Control
 from widemargin.solvers.driver import AIM, IMPATIENT, STRIDE, TINY, Driver
 from widemargin.solvers.problem import BETA, ERROR, HIGH, LOW, Problem
@@ -19,21 +20,22 @@ NEGLIGIBLE = 0.01  # of tol: an error that float64 need not mend
 class ResumingDriver(Driver):
     """For finite bounds, and a gradient that is right to its errors. Beta may be out of bounds."""
 
-    def __init__(
-        self, operators: Operators, control: Control, shortfalls: Floats, has_crawled: bool
-    ) -> None:
+    def __init__(self, control: Control, shortfalls: Floats, has_crawled: bool) -> None:
         """`shortfalls` are how far the last solution's scores were from the margin.
 
         If SMO `has_crawled` there, it will here, so float64 and the exact finish come at once.
         """
-        exact, rough = operators
-        super().__init__(Operators(exact, exact if has_crawled else rough), control, "", 0)
+        super().__init__(control, "", 0)
         self._distances, self.has_crawled = np.abs(shortfalls), has_crawled
         if has_crawled:
             self._patience = IMPATIENT
 
+    def solve(self, problem: Problem, operators: Operators) -> Measures:
+        exact, rough = operators
+        return super().solve(problem, Operators(exact, exact if self.has_crawled else rough))
+
     def _begin(self, state: RowState) -> None:
-        problem, is_exact = state.problem, state.operator is self._operators.exact
+        problem, is_exact = state.problem, state.is_exact
         table, tol = problem.table, self._tol * problem.form.unit
         if is_exact:
             recompute(problem, (table[ERROR] > NEGLIGIBLE * tol).nonzero()[0], state.operator)
@@ -48,7 +50,7 @@ class ResumingDriver(Driver):
         if len(positions) and not state.cached:
             part = state.shrunk(positions)
             self._search(part, TINY if is_exact else STRIDE * part.survey().spread, AIM * self._tol)
-            state.apply(positions, part.problem)
+            state.merge(part)
 
     def _near_the_old_margin(self, problem: Problem) -> Indices:
         """The free variables and those nearest to them, or none if they would be most of all."""

@@ -1,13 +1,8 @@
-"""The row state on the CPU: beta, bounds and gradient of a set of variables, and their operator.
-
-The driver touches variables only through these methods, so another device can supply its own.
-"""
-
-from typing import NamedTuple
+"""The `State` of variables that are on this machine, with the moves that only they can make."""
 
 import numpy as np
 
-from widemargin.kernels.operator import Operator, Rows
+from widemargin.kernels.operator import Operator, Operators, Rows
 from widemargin.runtime.arrays import Floats, Indices, Mask, Reals
 from widemargin.runtime.compiler import brief
 from widemargin.solvers import certificate, selection
@@ -23,39 +18,29 @@ from widemargin.solvers.problem import (
     extremes,
     side_of,
 )
+from widemargin.solvers.state import CAUTION, Survey
 
 SEEDS = 2  # the worst violators, around which a block is gathered
 LOCAL_SHARE = 0.6  # of a block; the rest is for the worst violators, wherever they are
-CAUTION = 1e6  # float64's errors are estimates and not bounds, so they are multiplied by this
 _NO_TIES = np.empty(0)
 
 
-class Survey(NamedTuple):
-    spread: float
-    unit: float  # the size of the scores
-    noise: float  # the largest error bound of a free variable
-    violators: int  # the free included
-    free: int
-    support: int
-
-
 class RowState:
-    def __init__(self, problem: Problem, operator: Operator) -> None:
-        self.problem = problem
-        self.size = len(problem.ids)
+    def __init__(self, problem: Problem, operators: Operators, exact: bool = False) -> None:
+        self.problem, self.operators = problem, operators
+        self.size = self.capacity = len(problem.ids)
         self._distances = np.empty((4, self.size), np.float32)
         self._best = np.inf, problem.table[BETA:]
-        self.use(operator)
+        self.use(exact)
 
-    def use(self, operator: Operator) -> None:
-        """Take all further products from this operator."""
-        self.operator = operator
+    def use(self, exact: bool) -> None:
+        self.operator = self.operators.exact if exact else self.operators.rough
+        self.is_exact = self.operator is self.operators.exact
         points = self.problem.ids[: self.size // self.problem.form.copies]
-        self._rows: Rows = operator.rows(points, reuse=True)
-        self.cached = self._rows.cached
+        self._rows: Rows = self.operator.rows(points, reuse=True)
+        self.cached, self.column_cost = self._rows.cached, self.size * self.operator.cost
 
     def begin(self) -> None:
-        """Compute the gradient afresh."""
         table = self.problem.table
         table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
         if table[BETA].any():
@@ -66,7 +51,6 @@ class RowState:
         self.begin()
 
     def survey(self) -> Survey:
-        """Take stock, and rank the variables for one call of `select`."""
         return Survey(*selection.survey(self.problem.table, self.problem.form, self._distances))
 
     def select(self, size: int, free: int, evenly: bool = False) -> Indices:
@@ -102,7 +86,14 @@ class RowState:
         return self.operator.block(part.ids, self._rows)
 
     def shrunk(self, positions: Indices) -> "RowState":
-        return RowState(self.take(positions), self.operator)
+        self._lent = positions
+        return RowState(self.take(positions), self.operators, self.is_exact)
+
+    def part(self, size: int, evenly: bool) -> "RowState":
+        return self.shrunk(self.select(size, 0, True) if evenly else self.nearest(size))
+
+    def merge(self, part: "RowState") -> int:
+        return self.apply(self._lent, part.problem)
 
     def apply(self, positions: Indices, solved: Problem) -> int:
         """Adopt a part's values of beta, and update the gradient. Return how many have moved."""
@@ -114,7 +105,6 @@ class RowState:
         return count
 
     def keep_if_best(self) -> None:
-        """Remember this point if its duality gap is the least so far."""
         gap = self.measure().gap
         if gap < self._best[0]:
             self._best = gap, self.problem.table[BETA:].copy()
@@ -123,15 +113,14 @@ class RowState:
         self.keep_if_best()
         self.problem.table[BETA:] = self._best[1]
 
-    def certify(self, exact: Operator, tidy: bool) -> Measures:
-        """Recompute the gradient in float64 wherever rounding could affect the measures."""
+    def certify(self, tidy: bool) -> Measures:
         _, table, totals, form = self.problem
         if tidy:
             certificate.tidy(table, form.split, totals[0])
         stale, positions = np.ones(self.size, np.bool_), np.empty(self.size, np.intp)
-        caution = CAUTION if self.operator is exact else 1.0
+        caution = CAUTION if self.is_exact else 1.0
         while count := _find_doubtful(table, form.split, caution, stale, positions):
-            recompute(self.problem, positions[:count], exact)
+            recompute(self.problem, positions[:count], self.operators.exact)
         return self.measure()
 
     def largest(self) -> float:

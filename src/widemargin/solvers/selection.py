@@ -38,7 +38,7 @@ _NEAREST, _FARTHEST = -24.0, 40.0  # the powers of two between which a threshold
 def survey(
     table: Floats, form: Form, distances: Distances
 ) -> tuple[float, float, float, int, int, int]:
-    """Fill in the first three distances, and return the fields of a `rows.Survey`."""
+    """Fill in the first three distances, and return the fields of a `state.Survey`."""
     first = last = _census(table, form.split, 0 * form.split)  # a literal 0 would compile anew
     if form.split:
         last = _census(table, form.split, form.split)

@@ -7,8 +7,7 @@ import numpy as np
 
 from widemargin.formulations import Formulation
 from widemargin.kernels.definitions import LINEAR, Kernel
-from widemargin.kernels.evaluator import Evaluator
-from widemargin.kernels.factory import operators_for, training_evaluators
+from widemargin.kernels.factory import training_operators
 from widemargin.kernels.matrices import Matrix
 from widemargin.kernels.operator import Operators
 from widemargin.kernels.supplied import SuppliedKernel
@@ -18,7 +17,7 @@ from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.solvers.batch import MODEST, SMALL
-from widemargin.solvers.certificate import Certificate
+from widemargin.solvers.certificate import Certificate, Measures
 from widemargin.solvers.control import Control
 from widemargin.training.hard import set_hard_gap
 from widemargin.training.primal import PrimalSolution, prefers_primal
@@ -55,8 +54,8 @@ def train(
 ) -> Model:
     class_count, rows = examples.class_count, distinct_rows(kernel, X, examples, control)
     sign = sign_for(class_count)
-    if _is_linear(kernel) and not rows.is_hard:
-        control.gap_share = control.tol / 10  # by default, as close as a linear estimator gets
+    if not rows.is_hard:
+        set_gap_share(kernel, control)
     start = sign * rows.merged(*guess) if guess else None
     solution, centre = _solve(kernel, X, rows, formulate, start, control)
     is_primal = isinstance(solution, PrimalSolution)
@@ -79,16 +78,28 @@ def train(
     scorer = scorer_for(
         kernel, X, support, counts, coefficients, sign * measures.intercept, centre, planes
     )
+    certificate = certified(scorer, measures, solution.steps, control, is_primal)
+    return Model(scorer, support, solution.steps, certificate, undecided, is_primal, margins)
+
+
+def set_gap_share(kernel: Kernel | SuppliedKernel, control: Control) -> None:
+    if _is_linear(kernel):
+        control.gap_share = control.tol / 10  # by default, as close as a linear estimator gets
+
+
+def certified(
+    scorer: Scorer, measures: Measures, steps: Indices, control: Control, is_primal: bool = False
+) -> Certificate:
+    """The certificate, which it also reports."""
     # Only built-in kernels are searched in float32, after which the measures need a second look.
-    norms = partial(scorer.squared_norms, control.team.n_jobs)
-    certificate = Certificate(
-        measures, control.tol, norms if isinstance(kernel, Kernel) and not is_primal else None
-    )
+    may_be_rough = isinstance(scorer.expansion.kernel, Kernel) and not is_primal
+    norms = partial(scorer.squared_norms, control.team.n_jobs) if may_be_rough else None
+    certificate = Certificate(measures, control.tol, norms)
     control.report(
-        f"{solution.steps.sum():,} steps, {len(support):,} support vectors, "
+        f"{steps.sum():,} steps, {scorer.expansion.counts.sum():,} support vectors, "
         f"KKT violation {certificate.kkt_violation:.2g}"
     )
-    return Model(scorer, support, solution.steps, certificate, undecided, is_primal, margins)
+    return certificate
 
 
 def _solve(
@@ -100,7 +111,7 @@ def _solve(
     control: Control,
 ) -> tuple[Solution, Any]:
     """Also returns the points' centre. The caches end here, before support vectors are copied."""
-    if _is_linear(kernel) and prefers_primal(X, rows, control):
+    if _is_linear(kernel) and not control.team.device and prefers_primal(X, rows, control):
         primal = PrimalSolution(X, rows, formulate, start, control)
         if primal.solve_pairs():
             return primal, None
@@ -151,20 +162,21 @@ def operators_over(
     searching = min(most_variables, 2 * (rows.starts[1:] - rows.starts[:-1]).max()) > SMALL
     # Without bounds, it is the driver that keeps beta within each precision's range.
     bounds = np.ones(1) if rows.is_hard else rows.penalties
-    exact, rough, centre = training_evaluators(kernel, X, rows.index, bounds, searching)
-    operators = operators_for(exact, rough, rows.starts, control.cache_bytes, control.team)
-    return operators, small_for(exact), centre
+    operators, prefers_whole, centre = training_operators(
+        kernel, X, rows.index, bounds, searching, rows.starts, control.cache_bytes, control.team
+    )
+    return operators, small_for(prefers_whole), centre
 
 
-def small_for(exact: Evaluator) -> int:
+def small_for(prefers_whole: bool) -> int:
     """The most variables to solve on a whole matrix."""
-    return MODEST if exact.prefers_whole else SMALL
+    return MODEST if prefers_whole else SMALL
 
 
 def scorer_for(
     kernel: Kernel | SuppliedKernel,
     X: Any,
-    support: Indices,
+    support: Any,
     counts: Indices,
     coefficients: Floats,
     intercepts: Floats,

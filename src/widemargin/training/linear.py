@@ -1,6 +1,7 @@
 """One fit of a linear estimator: from rows and an objective to weights with their certificate."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from widemargin.kernels.matrices import Matrix
 from widemargin.linear import crammer_singer, gaps, plan
 from widemargin.linear.driver import Judge, Method, Verdict, solve
-from widemargin.linear.frame import Frame, Hyperplanes
+from widemargin.linear.frame import Frame, Hyperplanes, framed
 from widemargin.linear.plan import Start
 from widemargin.linear.problem import HIGH, LOW, TARGET, LinearProblem, hinges
 from widemargin.runtime.arrays import Floats, Indices
@@ -25,6 +26,7 @@ EXACT, EXACT_AT_CORNERS = 1e-15, 1e-11
 FEW_NUMBERS, FEW_CLASSES = 20_000, 10
 SIDE_BY_SIDE = 2e7  # entries; with more, each class's own arrays would take too much memory
 Result = tuple[Verdict, int, float]  # the steps taken, and what to add to the intercept
+LossesOf = Callable[[Indices, Floats], Floats]  # rows, from their labels and prices
 
 
 class Objective(NamedTuple):
@@ -48,114 +50,39 @@ class LinearModel(NamedTuple):
     betas: list[Floats]
 
 
-class Trainer:
-    """Holds the design that all of a fit's problems share."""
+class BaseTrainer(ABC):
+    """The steps that are the same wherever the rows are. `counts` are those of each class."""
 
     def __init__(
-        self,
-        X: Matrix,
-        examples: Examples,
-        objective: Objective,
-        warm: WarmStart | None,
-        control: Control,
+        self, frame: Frame, counts: Indices, objective: Objective, control: Control
     ) -> None:
-        self._objective, self._warm, self._control = objective, warm, control
-        self._rows = rows = DistinctRows(X, examples)
-        self._all = np.arange(len(rows.index))
-        control.report(f"{len(self._all):,} distinct rows")
-        intercept = objective.intercept_scaling, objective.penalize_intercept
-        self._frame = Frame(X, rows.index, *intercept, control.team)
-        is_small = len(self._all) <= SMALL and self._frame.design.matrix.size <= FEW_NUMBERS
-        self._aim = min(control.tol / 2, 0.5)
-        if is_small and examples.class_count <= FEW_CLASSES:
-            self._aim = min(self._aim, EXACT if objective.squared else EXACT_AT_CORNERS)
-
-    def regression(self, epsilon: float) -> LinearModel:
-        assert self._rows.targets is not None
-        y, prices, squared = self._rows.targets, self._rows.penalties, self._objective.squared
-        if epsilon == 0:
-            rows, losses = self._all, hinges(y, prices, prices, squared)
-        else:
-            lower_side = hinges(y - epsilon, 0 * prices, prices, squared)
-            upper_side = hinges(y + epsilon, prices, 0 * prices, squared)
-            rows, losses = np.tile(self._all, 2), np.hstack([lower_side, upper_side])
-        return self._model([self._solve(rows, losses, 0, 0, "")])
+        self._frame, self._counts, self._objective = frame, counts, objective
+        self._control, self._aim = control, min(control.tol / 2, 0.5)
+        self._warm: WarmStart | None = None
 
     def one_against_rest(self, class_weights: Floats) -> LinearModel:
-        """As in LIBLINEAR, with over two classes a class's weight counts only on its own side."""
-        (labels, present), is_pair = self._classes(class_weights), len(class_weights) == 2
+        present, is_pair = self._present(class_weights), len(class_weights) == 2
 
         def solve_class(number: int) -> Result:
             label = 1 if is_pair else int(present[number])
-            own, prices = labels == label, self._rows.penalties
-            below = ~own * prices * (class_weights[0] if is_pair else 1.0)
-            above = own * prices * class_weights[label]
-            losses = hinges(2.0 * own - 1, below, above, self._objective.squared)
+            losses_of = partial(_against_rest, label, class_weights, self._objective.squared)
             name = "" if is_pair else f"class {label + 1} of {len(class_weights)}: "
-            return self._solve(self._all, losses, label - is_pair, number, name)
+            return self._solve_class(losses_of, label - is_pair, number, name)
 
         if is_pair:
             return self._model([solve_class(0)])
-        design, jobs = self._frame.design, range(len(present))
-        work_of_a_pass = design.row_cost * design.count * len(jobs)
-        has_room = design.matrix.size < SIDE_BY_SIDE or design.matrix.size > 100 * design.count
-        if (
-            has_room
-            and work_of_a_pass > WORTH_STARTING / 20
-            and design.count * design.row_cost > plan.STEP_WORK
-        ):
-            results = self._control.team.map(solve_class, jobs)
-        else:  # small problems are mostly Python, which threads cannot share
-            results = [solve_class(number) for number in jobs]
+        results = self._each(solve_class, range(len(present)))
         return _with_absent_classes(self._model(results), present, len(class_weights))
 
-    def jointly(self, class_weights: Floats) -> LinearModel:
-        (labels, present), is_pair = self._classes(class_weights), len(class_weights) == 2
-        prices = self._rows.penalties * class_weights[labels]
-        rows = prices.nonzero()[0]
-        data = rows, present.searchsorted(labels[rows]), prices[rows], len(present)
-        problem = crammer_singer.JointProblem(self._frame.design, *data, self._frame.ridge)
-        methods = plan.joint_methods(problem, self._start([], 0).beta, self._control)
-        model = self._model(
-            [self._run(methods, partial(crammer_singer.judge, problem, self._aim), "")]
-        )
-        model = _with_absent_classes(model, present, len(class_weights))
-        if is_pair:
-            return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
-        return model
+    @abstractmethod
+    def _solve_class(self, losses_of: LossesOf, output: int, number: int, name: str) -> Result: ...
 
-    def multipliers(self, model: LinearModel) -> Floats:
-        """Each row of X's beta, for a model of one problem that kept them. Copies share theirs."""
-        return self._rows.shared(model.betas[0].reshape(-1, len(self._all)).sum(axis=0))
+    def _each(self, solve_class: Callable[[int], Result], jobs: range) -> list[Result]:
+        return [solve_class(number) for number in jobs]
 
-    def _classes(self, class_weights: Floats) -> tuple[Indices, Indices]:
-        """Each row's class, and the classes that have any weight."""
-        sizes = np.diff(self._rows.starts)
-        return np.arange(len(sizes)).repeat(sizes), (sizes * class_weights).nonzero()[0]
-
-    def _start(self, outputs: list[int], number: int, middle: float = 0.0) -> Start:
-        """For the problem of this number, whose targets are measured from `middle`."""
-        if self._warm is None or self._warm.planes is None:
-            return Start()
-        (normals, intercepts), betas = self._warm.planes, self._warm.betas
-        theta = self._frame.theta(Hyperplanes(normals[outputs], intercepts[outputs] - middle))
-        return Start(theta.ravel(), betas[number] if number < len(betas) else None)
-
-    def _solve(self, rows: Indices, losses: Floats, output: int, number: int, name: str) -> Result:
-        middle, is_enough = 0.0, False
-        if self._frame.is_free:
-            middle, is_enough = _middle(losses, is_regression=self._rows.targets is not None)
-            losses[TARGET] -= middle
-        start = Start() if is_enough else self._start([output], number, middle)
-        design, ridge = self._frame.design, self._frame.ridge
-        problem = LinearProblem(design, rows, losses, ridge, np.zeros(len(ridge)))
-        if self._objective.l1:
-            methods = plan.l1_methods(problem, start.theta, self._control)
-        else:
-            unit = float(np.abs(losses[TARGET]).mean()) or 1.0
-            methods = plan.l2_methods(problem, start, unit, False, self._control)
-        judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
-        return self._run(methods, judge, name, middle)
+    def _present(self, class_weights: Floats) -> Indices:
+        """The classes that have any weight."""
+        return (self._counts * class_weights).nonzero()[0]
 
     def _run(
         self, methods: Iterator[Method], judge: Judge, name: str, middle: float = 0.0
@@ -177,7 +104,110 @@ class Trainer:
         return LinearModel(planes, max(steps), certificate, betas)
 
 
-def _middle(losses: Floats, is_regression: bool) -> tuple[float, bool]:
+class Trainer(BaseTrainer):
+    """Holds the design that all of a fit's problems share."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        examples: Examples,
+        objective: Objective,
+        warm: WarmStart | None,
+        control: Control,
+    ) -> None:
+        self._rows = rows = DistinctRows(X, examples)
+        self._all = np.arange(len(rows.index))
+        control.report(f"{len(self._all):,} distinct rows")
+        intercept = objective.intercept_scaling, objective.penalize_intercept
+        frame, self._design = framed(X, rows.index, *intercept, control.team)
+        super().__init__(frame, np.diff(rows.starts), objective, control)
+        self._warm, self._labels = warm, np.arange(len(self._counts)).repeat(self._counts)
+        is_small = len(self._all) <= SMALL and self._design.matrix.size <= FEW_NUMBERS
+        if is_small and examples.class_count <= FEW_CLASSES:
+            self._aim = min(self._aim, EXACT if objective.squared else EXACT_AT_CORNERS)
+
+    def regression(self, epsilon: float) -> LinearModel:
+        assert self._rows.targets is not None
+        y, prices, squared = self._rows.targets, self._rows.penalties, self._objective.squared
+        if epsilon == 0:
+            rows, losses = self._all, hinges(y, prices, prices, squared)
+        else:
+            lower_side = hinges(y - epsilon, 0 * prices, prices, squared)
+            upper_side = hinges(y + epsilon, prices, 0 * prices, squared)
+            rows, losses = np.tile(self._all, 2), np.hstack([lower_side, upper_side])
+        return self._model([self._solve(rows, losses, 0, 0, "")])
+
+    def jointly(self, class_weights: Floats) -> LinearModel:
+        labels, present, is_pair = (
+            self._labels,
+            self._present(class_weights),
+            len(class_weights) == 2,
+        )
+        prices = self._rows.penalties * class_weights[labels]
+        rows = prices.nonzero()[0]
+        data = rows, present.searchsorted(labels[rows]), prices[rows], len(present)
+        problem = crammer_singer.JointProblem(self._design, *data, self._frame.ridge)
+        methods = plan.joint_methods(problem, self._start([], 0).beta, self._control)
+        model = self._model(
+            [self._run(methods, partial(crammer_singer.judge, problem, self._aim), "")]
+        )
+        model = _with_absent_classes(model, present, len(class_weights))
+        if is_pair:
+            return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
+        return model
+
+    def multipliers(self, model: LinearModel) -> Floats:
+        """Each row of X's beta, for a model of one problem that kept them. Copies share theirs."""
+        return self._rows.shared(model.betas[0].reshape(-1, len(self._all)).sum(axis=0))
+
+    def _solve_class(self, losses_of: LossesOf, output: int, number: int, name: str) -> Result:
+        losses = losses_of(self._labels, self._rows.penalties)
+        return self._solve(self._all, losses, output, number, name)
+
+    def _each(self, solve_class: Callable[[int], Result], jobs: range) -> list[Result]:
+        size, count = self._design.matrix.size, self._design.count
+        work_of_a_pass = self._design.row_cost * count
+        has_room = size < SIDE_BY_SIDE or size > 100 * count
+        if has_room and work_of_a_pass > max(WORTH_STARTING / 20 / len(jobs), plan.STEP_WORK):
+            return self._control.team.map(solve_class, jobs)
+        return super()._each(solve_class, jobs)  # mostly Python, which threads cannot share
+
+    def _start(self, outputs: list[int], number: int, middle: float = 0.0) -> Start:
+        """For the problem of this number, whose targets are measured from `middle`."""
+        if self._warm is None or self._warm.planes is None:
+            return Start()
+        (normals, intercepts), betas = self._warm.planes, self._warm.betas
+        theta = self._frame.theta(Hyperplanes(normals[outputs], intercepts[outputs] - middle))
+        return Start(theta.ravel(), betas[number] if number < len(betas) else None)
+
+    def _solve(self, rows: Indices, losses: Floats, output: int, number: int, name: str) -> Result:
+        middle, is_enough = 0.0, False
+        if self._frame.is_free:
+            middle, is_enough = middle_of(losses, is_regression=self._rows.targets is not None)
+            losses[TARGET] -= middle
+        start = Start() if is_enough else self._start([output], number, middle)
+        design, ridge = self._design, self._frame.ridge
+        problem = LinearProblem(design, rows, losses, ridge, np.zeros(len(ridge)))
+        if self._objective.l1:
+            methods = plan.l1_methods(problem, start.theta, self._control)
+        else:
+            unit = float(np.abs(losses[TARGET]).mean()) or 1.0
+            methods = plan.l2_methods(problem, start, unit, False, self._control)
+        judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
+        return self._run(methods, judge, name, middle)
+
+
+def _against_rest(
+    label: int, class_weights: Floats, squared: bool, labels: Indices, prices: Floats
+) -> Floats:
+    """As in LIBLINEAR, with over two classes a class's weight counts only on its own side."""
+    own, others = labels == label, class_weights[0] if len(class_weights) == 2 else 1.0
+    return hinges(
+        2.0 * own - 1, ~own * prices * others, own * prices * class_weights[label], squared
+    )
+
+
+def middle_of(losses: Floats, is_regression: bool) -> tuple[float, bool]:
     """What to measure targets from, and whether that intercept alone leaves no loss.
 
     It does for one class, or a tube that holds every row. The optimum is then exactly zero.

@@ -70,9 +70,7 @@ class PrimalSolution(Solution):
         if not isinstance(X, np.ndarray):  # most columns may be empty in these rows
             (X, used), index = compacted(X[index]), np.arange(len(index))
         program = PrimalProgram(problem, X, index, self._control)
-        self._measures[:, pair], w, self.steps[pair] = program.solve(
-            self._is_warm, self._name(pair)
-        )
+        self._measures[:, pair], w, self.steps[pair] = program.solve(self._is_warm, self.name(pair))
         self._shifts[pair] = program.centre.scores(w)
         if isinstance(X, np.ndarray):
             self._normals[pair] = w[None]

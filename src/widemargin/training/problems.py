@@ -17,7 +17,29 @@ from widemargin.training.rows import DistinctRows
 from widemargin.training.schedule import run_pairs
 
 
-class Solution:
+class Ledger:
+    """What is known of each pair's result, for classes with these `sizes`."""
+
+    def __init__(self, sizes: Indices) -> None:
+        self.sizes, self._pairs = sizes, pairs_of(len(sizes))
+        self.steps = np.zeros(len(self._pairs.classes), np.intp)
+        self._measures = np.zeros((len(Measures._fields), len(self.steps)))
+        self.measures.unit[:], self.form = 1.0, Form()
+        if not sizes.all():  # a class with no weight loses to any other, at every point
+            self.measures.intercept[:] = (sizes > 0)[self._pairs.classes] @ [1, -1]
+
+    @property
+    def measures(self) -> Measures:
+        return Measures(*self._measures)
+
+    def record(self, pair: int, measures: Measures, steps: int) -> None:
+        self._measures[:, pair], self.steps[pair] = measures, steps
+
+    def name(self, pair: int) -> str:
+        return f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
+
+
+class Solution(Ledger):
     """The results of all the pairs. Jobs on different threads write different parts of them.
 
     `coefficients` are for the distinct rows. They start as the `guess`, if there is one.
@@ -27,24 +49,14 @@ class Solution:
     def __init__(
         self, rows: DistinctRows, formulate: Formulation, guess: Floats | None, control: Control
     ) -> None:
+        super().__init__(rows.starts[1:] - rows.starts[:-1])
         self._rows, self._formulate, self._control = rows, formulate, control
-        self.sizes = rows.starts[1:] - rows.starts[:-1]
-        self._pairs, self._is_warm = pairs_of(len(self.sizes)), guess is not None
-        shape = self._pairs.of_class.shape[1], len(rows.index)
+        self._is_warm, shape = guess is not None, (self._pairs.of_class.shape[1], len(rows.index))
         self.coefficients = np.zeros(shape) if guess is None else guess
         self.failures: list[Failure] = []
-        self.steps = np.zeros(len(self._pairs.classes), np.intp)
-        self._measures = np.zeros((len(Measures._fields), len(self.steps)))
-        self.measures.unit[:], self.form = 1.0, Form()
-        if not self.sizes.all():  # a class with no weight loses to any other, at every point
-            present = self.sizes > 0
-            self.measures.intercept[:] = present[self._pairs.classes] @ [1, -1]
-            paired = present[self._pairs.classes[self._pairs.of_class]].min(axis=2)
+        if not self.sizes.all():
+            paired = (self.sizes > 0)[self._pairs.classes[self._pairs.of_class]].min(axis=2)
             self.coefficients *= paired.repeat(self.sizes, axis=0).T
-
-    @property
-    def measures(self) -> Measures:
-        return Measures(*self._measures)
 
     def solve(self, operators: Operators, small: int) -> None:
         """A problem of up to `small` variables is solved on its whole matrix."""
@@ -74,9 +86,6 @@ class Solution:
         ids, table, _, form = problems
         beta = table[BETA] if form.copies == 1 else table[BETA].reshape(form.copies, -1).sum(axis=0)
         self.coefficients[self._slots(job), ids[: len(beta)]] = beta
-
-    def _name(self, pair: int) -> str:
-        return f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
 
     def _problems(self, job: Indices) -> tuple[Problem, Indices]:
         """The pairs' problems at the present coefficients, which may not be feasible."""
@@ -123,9 +132,8 @@ class Solution:
             self._judge(job[k], problem)
 
     def _drive(self, pair: int, problem: Problem, operators: Operators) -> None:
-        driver = Driver(operators, self._control, self._name(pair), int(self.steps[pair]))
-        self._measures[:, pair] = driver.solve(problem)
-        self.steps[pair] = driver.steps
+        driver = Driver(self._control, self.name(pair), int(self.steps[pair]))
+        self.record(pair, driver.solve(problem, operators), driver.steps)
 
     def _judge(self, pair: int, problem: Problem) -> None:
         if self._rows.is_hard:

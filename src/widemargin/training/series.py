@@ -92,8 +92,8 @@ class Series(Solution):
         table, places = problem.table, (np.tile(self._slots(job), problem.form.copies), problem.ids)
         table[GRADIENT], table[ERROR] = table[LINEAR] - self._sums[0][places], self._sums[1][places]
         shortfalls = table[LINEAR] - self.scores[places]
-        driver = ResumingDriver(operators, self._control, shortfalls, self._crawled[pair])
-        self._measures[:, pair] = driver.solve(problem)
+        driver = ResumingDriver(self._control, shortfalls, self._crawled[pair])
+        self._measures[:, pair] = driver.solve(problem, operators)
         self.steps[pair], self._crawled[pair] = driver.steps, driver.has_crawled
         self._sharpen(pair, problem, operators)
         self._end(job, problem)

@@ -7,26 +7,26 @@ from widemargin.runtime.arrays import Floats
 from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Control
 from widemargin.solvers.problem import FRONTIER, MARGIN
-from widemargin.training.problems import Solution
+from widemargin.training.problems import Ledger
 
 LEAST_MARGIN = 16  # floors
 
 
-def published(solution: Solution, control: Control) -> tuple[Measures, Floats | None]:
+def published(ledger: Ledger, control: Control) -> tuple[Measures, Floats | None]:
     """The measures, and the margins if each pair's scores must be divided by its own."""
-    measures, unit, tol = solution.measures, solution.measures.unit, control.tol
-    if solution.form.gauge == MARGIN:
-        margins = _margins(solution, control)
+    measures, unit, tol = ledger.measures, ledger.measures.unit, control.tol
+    if ledger.form.gauge == MARGIN:
+        margins = _margins(ledger, control)
         return _per_unit_margin(measures, margins), margins
-    if solution.form.gauge == FRONTIER:  # scores may all be zero, and rounding is then no fault
+    if ledger.form.gauge == FRONTIER:  # scores may all be zero, and rounding is then no fault
         unit = np.maximum(unit, np.clip(8 * measures.floor, 1e-300, tol) / tol)
     return measures._replace(violation=measures.violation / unit, floor=measures.floor / unit), None
 
 
-def _margins(solution: Solution, control: Control) -> Floats:
+def _margins(ledger: Ledger, control: Control) -> Floats:
     """Infinity stands for a pair with no margin, whose scores are then zero."""
-    measures, sizes = solution.measures, solution.sizes
-    cut_short = (solution.steps >= control.max_steps) | control.timed_out
+    measures, sizes = ledger.measures, ledger.sizes
+    cut_short = (ledger.steps >= control.max_steps) | control.timed_out
     # Where rows at the origin take all the weight, the scores and their floor vanish together.
     blur = np.maximum(LEAST_MARGIN * measures.floor, np.where(cut_short, 0, measures.violation))
     has_margin = measures.unit > blur

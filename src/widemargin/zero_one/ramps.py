@@ -75,8 +75,8 @@ def _solve(
     max_time = search.control.max_time - search.closing_time
     limits = {"tol": tol, "max_steps": max_steps, "max_time": max_time, "write": None}
     with limited(search.control, **limits) as control:
-        driver = Driver(search.operators, control, search.name, 0)
-        intercept = driver.solve(problem).intercept
+        driver = Driver(control, search.name, 0)
+        intercept = driver.solve(problem, search.operators).intercept
     beta = problem.table[BETA]
     search.steps += driver.steps
     search.work += solving_work(search, beta, driver.steps)

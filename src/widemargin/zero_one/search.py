@@ -45,7 +45,7 @@ class Search:
     def __init__(
         self, members: Members, operators: Operators, control: Control, name: str, steps: int
     ) -> None:
-        self.ids, self.y, self.costs, _, _ = members
+        self.ids, self.y, self.costs, *_ = members
         self.operators, self.control, self.name = operators, control, name
         self._rows = operators.exact.rows(self.ids, reuse=False)
         self.steps = steps  # of SMO

@@ -15,6 +15,7 @@ from sklearn.utils.validation import _num_samples, check_is_fitted, validate_dat
 from widemargin.estimators import validation
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.common import Estimator
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.estimators.tuning.choosing import run_search
 from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.grids import KERNELS, grids_of
@@ -27,7 +28,7 @@ from widemargin.search.space import Point
 from widemargin.solvers.control import Control
 from widemargin.training.rows import Examples
 
-AS_IN_THE_SVM = "degree", "coef0", "tol", "cache_size", "n_jobs"
+AS_IN_THE_SVM = "degree", "coef0", "tol", "cache_size", "n_jobs", "device"
 LARGE_TARGET = 1e4  # its standard deviation, beyond which the last fit's tol grows with it
 SCORED_BY_LABELS = "accuracy", "balanced_accuracy", "f1", "f1_macro", "f1_weighted"
 
@@ -78,11 +79,12 @@ class Tuned(Estimator):
         `groups` go to the splitter. With a number for `cv`, each group stays within one fold.
         """
         self._validate_params()
+        refuse_dask(X=X, groups=groups)
         with validation.unchanged_on_failure(self):
             began, self._grids = time.monotonic(), grids_of(self)
             data = self._read(X, y, sample_weight)
             splits = Splits(self, data, groups)
-            with Team(self.n_jobs) as team:
+            with Team(self.n_jobs, self.device) as team:
                 results, points = run_search(self, data, splits, self._search_control(team, began))
             self.n_splits_ = len(splits)
             self._publish(results, points)
@@ -156,6 +158,7 @@ class Tuned(Estimator):
 
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "best_estimator_")
+        refuse_dask(X=X)
         steps = self.best_estimator_.named_steps
         knows_names = hasattr(self.best_estimator_, "feature_names_in_")
         if "preprocessor" in steps or (knows_names and not sparse.issparse(X)):

@@ -11,6 +11,7 @@ from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.progress import progress
 from widemargin.estimators.tuning.scoring import Scoring
 from widemargin.estimators.tuning.splits import Splits
+from widemargin.estimators.tuning.spreading import SpreadTrials, is_spread
 from widemargin.estimators.tuning.trials import Trials
 from widemargin.search import strategy
 from widemargin.search.results import Outcome, Results
@@ -26,7 +27,9 @@ def run_search(
     """The results, which have at least one point, and their points in the order of a table."""
     (kernels, *axes), scoring, results = search._grids, Scoring(search, data), Results()
     with progress(search.verbose) as bars:
-        trials_on = partial(Trials, search, data, scoring, control, bars)
+        trials_on = partial(
+            SpreadTrials if is_spread() else Trials, search, data, scoring, control, bars
+        )
         whole = trials_on(splits.within(1.0))
         if not splits.are_ours:
             _check_splits(len(whole.usable), len(splits))

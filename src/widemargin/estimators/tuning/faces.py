@@ -71,6 +71,7 @@ class SVCCV(ClassifierMixin, Tuned):  # type: ignore[misc]
         n_jobs: int | None = None,
         max_time: float | None = None,
         verbose: bool | int = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -169,6 +170,7 @@ class SVRCV(RegressorMixin, Tuned):  # type: ignore[misc]
         n_jobs: int | None = None,
         max_time: float | None = None,
         verbose: bool | int = False,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

@@ -9,10 +9,9 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from widemargin.estimators import validation
 from widemargin.estimators.tuning.data import Data
 from widemargin.estimators.tuning.grids import Grids
-from widemargin.kernels.matrices import Matrix
+from widemargin.kernels.matrices import Matrix, as_matrix
 from widemargin.runtime.arrays import Indices
 
 MOSTLY_ZEROS = 0.25  # the share of nonzeros below which they are worth keeping so
@@ -52,7 +51,7 @@ class Preparation:
 
 def checked(X: Any) -> Matrix:
     options = {"accept_sparse": "csr", "input_name": "the preprocessed X"}
-    return validation.as_matrix(check_array(X, dtype=np.float64, **options))
+    return as_matrix(check_array(X, dtype=np.float64, **options))
 
 
 def takes_sparse(scaler: Any) -> bool:

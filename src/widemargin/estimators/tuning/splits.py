@@ -9,9 +9,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_array
 
-from widemargin.estimators import validation
 from widemargin.estimators.common import seed_of
 from widemargin.estimators.tuning.data import Data
+from widemargin.kernels.matrices import as_matrix
 from widemargin.runtime.arrays import Indices
 from widemargin.solvers.start import GOLDEN_SECTION
 from widemargin.training.folds import FOLDS, deal, units_of
@@ -55,7 +55,7 @@ class Splits:
 def _units(X: Any, used: Indices) -> Indices:
     """Rows that only a preprocessor can read are told apart by how they print."""
     if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
-        return units_of(validation.as_matrix(X if X.ndim == 2 else X.reshape(len(X), -1)), used)
+        return units_of(as_matrix(X if X.ndim == 2 else X.reshape(len(X), -1)), used)
     names = np.array([repr(row) for row in np.asarray(X, object)[used].tolist()], object)
     return np.unique(names, return_inverse=True)[1]
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -27,6 +27,7 @@ from widemargin.solvers.control import Control
 from widemargin.training.schedule import run_fits
 
 COSTLY = 16  # times the likeliest C
+Found = dict[Point, dict[int, Outcome]]  # by split
 
 
 class Trials:
@@ -55,9 +56,8 @@ class Trials:
         rows = len(np.unique(np.concatenate(self._splits[0])))
         self._progress.expect(len(points) * len(self.usable), rows)
         for wave in _waves(points, likeliest) if self._control.limited else [points]:
-            found: dict[Point, dict[int, Outcome]] = {point: {} for point in wave}
-            for batch in self._batches():
-                self._run_batch(batch, found)
+            found: Found = {point: {} for point in wave}
+            self._try(found)
             for point, outcomes in found.items():
                 if len(outcomes) == len(self.usable):
                     each = [outcomes.get(split, Outcome()) for split in range(len(self._splits))]
@@ -87,6 +87,10 @@ class Trials:
         del preparation  # and its copy of the rows
         return Fold(X, self._search._examples(data, rows, weights), weights, self._control)
 
+    def _try(self, found: Found) -> None:
+        for batch in self._batches():
+            self._run_batch(batch, found)
+
     def _batches(self) -> Iterator[dict[int, Fold]]:
         batch, room = dict[int, Fold](), FOLDS_SHARE * self._control.cache_bytes
         for split in self.usable:
@@ -97,11 +101,8 @@ class Trials:
                 yield batch
                 batch.clear()
 
-    def _run_batch(self, folds: dict[int, Fold], found: dict[Point, dict[int, Outcome]]) -> None:
-        paths = defaultdict(list)
-        for point in sorted(found, key=lambda point: point.complexity):
-            paths[point.kernel, point.gamma].append(point)
-        first = next(iter(folds.values()))
+    def _run_batch(self, folds: dict[int, Fold], found: Found) -> None:
+        paths, first = paths_through(found), next(iter(folds.values()))
         room = self._control.cache_bytes - len(folds) * first.shared_bytes
         # A fit that a scorer asks for has threads of its own, and must be where Ctrl-C arrives.
         most = 1 if self._scoring.may_refit else max(1, int(room // first.bytes_for_each_kernel))
@@ -112,10 +113,8 @@ class Trials:
                 self._progress.advance()
 
         for fold in folds.values():
-            fold.expect({KINDS[kernel] for kernel, _ in paths})
-        # A large gamma is the slowest, and should not be left for one thread at the end.
-        slowest_first = sorted(paths.values(), key=lambda path: -path[0].complexity[2])
-        jobs = [(path, split) for path in slowest_first for split in folds]
+            fold.expect({KINDS[path[0].kernel] for path in paths})
+        jobs = [(path, split) for path in paths for split in folds]
         run_fits(follow, jobs, first.work * len(found) / len(paths), self._control.team, most)
         for fold in folds.values():
             fold.expect(set())
@@ -153,6 +152,14 @@ class Trials:
         left = max(self._control.max_time - self._control.elapsed, 1e-9)
         limit = left if self._control.limited else None
         return self._search._pipeline(self._data, train, point, max_time=limit)
+
+
+def paths_through(points: Iterable[Point]) -> list[list[Point]]:
+    """The points of each kernel and gamma. A large gamma is the slowest, so it comes first."""
+    paths = defaultdict(list)
+    for point in sorted(points, key=lambda point: point.complexity):
+        paths[point.kernel, point.gamma].append(point)
+    return sorted(paths.values(), key=lambda path: -path[0].complexity[2])
 
 
 def _waves(points: Sequence[Point], likeliest: Point) -> list[list[Point]]:

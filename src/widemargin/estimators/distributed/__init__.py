@@ -1,0 +1,1 @@
+"""Dask arrays as input. Only `dispatch.py` may be imported where Dask is not installed."""

@@ -1,0 +1,134 @@
+"""Checking training data where it is, chunk by chunk.
+
+What is checked of all the rows together is checked by the estimator, on a stand-in for them: two
+rows for each class, with that class's weight, or the two extremes of the targets.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils.validation import check_array
+
+from widemargin.cluster.rows import Rows
+from widemargin.cluster.tasks import Tasks
+from widemargin.estimators import validation
+from widemargin.estimators.distributed.arrays import in_chunks, whole_rows
+from widemargin.kernels.factory import variance
+from widemargin.kernels.matrices import as_matrix
+from widemargin.runtime.arrays import Floats
+from widemargin.training.rows import Examples
+
+MOST_LABELS = 30_001  # from one chunk: enough to be refused by any estimator
+
+
+class _Chunk(NamedTuple):
+    rows: int
+    bytes: int  # in float64
+    is_ready: bool  # rows can be taken from it as it is
+    is_sparse: bool
+
+
+class Dataset:
+    """`y` and `weights` are those of the stand-in."""
+
+    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any, tasks: Tasks) -> None:
+        X = whole_rows(X)
+        given = tasks.chunks(X)
+        chunks = given.map(_described).gather()
+        sizes = tuple(chunk.rows for chunk in chunks)
+        self.shape, self.is_sparse = (sum(sizes), int(X.shape[1])), any(c.is_sparse for c in chunks)
+        if 0 in self.shape:
+            raise ValueError(f"X has the shape {self.shape}, and a fit needs a row and a feature.")
+        given = given if all(chunk.is_ready for chunk in chunks) else given.map(_checked)
+        filled = np.flatnonzero(sizes)
+        self._X, self._firsts = given.only(filled), (np.cumsum(sizes) - sizes)[filled]
+        self._row_bytes = sum(chunk.bytes for chunk in chunks) / self.shape[0]
+
+        self._kind = (
+            "class" if is_classifier(estimator) else "target" if is_regressor(estimator) else None
+        )
+        aligned = partial(in_chunks, estimator, sizes=tuple(filter(None, sizes)))
+        self._weights = tasks.chunks(aligned(sample_weight, "sample_weight")).map(_checked_weights)
+        self._y = tasks.chunks(aligned(y, "y")) if self._kind else self._weights
+        values, totals = zip(
+            *self._y.map(_summary, self._weights, kind=self._kind).gather(), strict=True
+        )
+        self._used = np.flatnonzero([total.any() for total in totals])
+        self.y, places = np.unique(np.concatenate(values), return_inverse=True)
+        weights = np.bincount(places, np.concatenate(totals))
+        if self._kind == "class":
+            self.y, self.weights = self.y.repeat(2), weights.repeat(2) / 2
+        else:
+            self.y, self.weights = (
+                self.y[[0, -1]] if len(self.y) else np.zeros(2),
+                np.full(2, weights.sum() / 2),
+            )
+        self.weights = validation.sample_weights(self.weights, len(self.y))
+
+    def variance(self) -> float:
+        """Of all the entries of X, each weighted as its row is."""
+        moments = self._X.only(self._used).map(_moments, self._weights.only(self._used)).gather()
+        totals, means, variances = np.array(moments).T
+        if not variances.any() and np.allclose(means, means[0], 1e-9, 0):
+            return 0.0  # exactly, where rounding in the means would leave a trace
+        between = (means - np.average(means, weights=totals)) ** 2
+        return float(np.average(variances + between, weights=totals))
+
+    def rows(self, prices: Floats) -> Rows:
+        """A row's penalty is its weight times its class's price."""
+        classes = self.y[::2] if self._kind == "class" else None
+        labelled = partial(_examples, kind=self._kind, classes=classes, prices=prices)
+        examples = self._y.map(labelled, self._weights)
+        counts, largest = map(np.array, zip(*examples.map(_tally).gather(), strict=True))
+        used, reach = (
+            np.flatnonzero(counts.any(axis=1)),
+            np.ptp(self.y) if self._kind == "target" else 0,
+        )
+        kept = self._X.only(used), examples.only(used), self._firsts[used], counts[used]
+        return Rows(*kept, self.shape, self._row_bytes, float(largest.max()), float(reach))
+
+
+def _checked(chunk: Any) -> Any:
+    limits = {"ensure_min_samples": 0, "ensure_min_features": 0}
+    return check_array(chunk, accept_sparse="csr", input_name="X", **limits)
+
+
+def _described(chunk: Any) -> _Chunk:
+    checked = _checked(chunk)
+    is_sparse = sparse.issparse(checked)
+    size = 12 * checked.nnz + 8 * checked.shape[0] if is_sparse else 8 * checked.size
+    return _Chunk(checked.shape[0], size, checked is chunk, is_sparse)
+
+
+def _checked_weights(weights: Any) -> Floats:
+    """One chunk's may all be zero."""
+    return validation.sample_weights(np.append(weights, 1.0), len(weights) + 1)[:-1]
+
+
+def _summary(y: Any, weights: Floats, kind: str | None) -> tuple[Any, Any]:
+    """Values that stand for a chunk's y, and their weights."""
+    if kind == "class":
+        classes = validation.distinct_labels(y)
+        return classes[:MOST_LABELS], np.bincount(classes.searchsorted(y), weights)[:MOST_LABELS]
+    targets = (validation.targets(None, y, len(y)) if kind else 0 * weights)[weights > 0]
+    ends = np.array([targets.min(), targets.max()] if len(targets) else [])
+    return ends, np.full(len(ends), weights.sum() / 2)
+
+
+def _moments(chunk: Any, weights: Floats) -> tuple[float, float, float]:
+    X, total = as_matrix(chunk), float(weights.sum())
+    return total, float(np.mean((weights / total) @ X)), variance(X, weights)
+
+
+def _examples(y: Any, weights: Floats, kind: str | None, classes: Any, prices: Floats) -> Examples:
+    labels = (classes.searchsorted(y) if kind == "class" else np.zeros(len(y))).astype(np.int16)
+    targets = validation.targets(None, y, len(y)) if kind == "target" else None
+    return Examples(labels, len(prices), weights * prices[labels], targets)
+
+
+def _tally(examples: Examples) -> tuple[Any, float]:
+    labels, class_count, penalties, _ = examples
+    return np.bincount(labels[penalties > 0], minlength=class_count), penalties.max()

@@ -1,0 +1,1 @@
+"""Kernel values on a GPU, through the array API."""
