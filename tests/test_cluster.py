@@ -18,7 +18,15 @@ from sklearn.preprocessing import StandardScaler
 
 import widemargin
 from benchmarks.reference import audit
-from tests.helpers import answers_for, assert_certified, assert_same_optimum, assert_sound, overlapping, scores, words
+from tests.helpers import (
+    answers_for,
+    assert_certified,
+    assert_same_optimum,
+    assert_sound,
+    overlapping,
+    scores,
+    words,
+)
 from widemargin import SVC, SVCCV, SVR, SVRCV, LinearSVC, OneClassSVM
 from widemargin.cluster import site, tasks
 
@@ -165,7 +173,9 @@ def test_predictions_are_lazy_arrays_of_the_model_as_it_was(client, model):
     model.fit(X[:300], y[:300])
     names = "predict", "decision_function", "score_samples", "predict_proba", "predict_log_proba"
     expected = {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
-    queries = chunked(X).map_blocks(np.copy, chunks=((np.nan,) * len(UNEVEN), 5))  # of unknown sizes
+    queries = chunked(X).map_blocks(
+        np.copy, chunks=((np.nan,) * len(UNEVEN), 5)
+    )  # of unknown sizes
     lazy = {name: getattr(model, name)(queries) for name in expected}
     if hasattr(model, "score"):
         assert model.score(queries, chunked(y), Y) == pytest.approx(model.score(X, y, Y))
