@@ -14,8 +14,9 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks import commands, linear, showing, tuning
+from benchmarks import cluster, commands, gpu, linear, showing, tuning
 from benchmarks.cases import CASES, DENSE_LINEAR, Case
+from benchmarks.measure import duration
 from benchmarks.startup import compile_all, startup_times
 
 OURS, AVX2, PEERS = "widemargin", "AVX2", ("scikit-learn", "intelex")
@@ -83,11 +84,6 @@ def ratio(times: dict[str, float], ours: str) -> float | None:
 def timing_cells(times: dict[str, float]) -> list[str]:
     seconds = [duration(times[solver]) if solver in times else "" for solver in (OURS, *PEERS)]
     return seconds + [f"{r:.1f}" if (r := ratio(times, ours)) else "" for ours in (OURS, AVX2)]
-
-
-def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
 
 
 def table_rows(results: dict[Case, Findings]) -> list[list[str]]:
@@ -174,9 +170,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
     names = [case.name for case in CASES] + [*tuning.CONTESTS]
-    names += ["start-up", "explain", "playground", "commands"]
+    names += ["start-up", "explain", "playground", "commands", "cluster", "device"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
     parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
+    parser.add_argument("--device", help="such as cuda; without it, the case 'device' is left out")
     arguments = parser.parse_args()
     if not arguments.data.is_dir():
         parser.error(f"{arguments.data} is not a folder")
@@ -197,6 +194,9 @@ def main() -> None:
     has_page = "playground" in arguments.only and showing.CHROMIUM
     followed = list(showing.playground_times()) if has_page else []
     commanded = list(commands.command_times(arguments.data)) if "commands" in arguments.only else []
+    spread = list(cluster.cluster_rows()) if "cluster" in arguments.only else []
+    has_device = "device" in arguments.only and arguments.device
+    placed = list(gpu.device_rows(arguments.data, arguments.device)) if has_device else []
 
     packages = ["numba", "scikit-learn"] + ["scikit-learn-intelex"] * ("intelex" in solvers)
     packages += [linear.PACKAGES[peer][1] for peer in linear.installed()]
@@ -209,6 +209,8 @@ def main() -> None:
     for headings, times in (EXPLAIN_HEADINGS, explained), (PLAYGROUND_HEADINGS, followed):
         print_table(headings, [[name, *map(duration, seconds)] for name, seconds in times])
     print_table(("command", OURS, "LIBSVM", "ratio"), [command_row(*each) for each in commanded])
+    print_table(cluster.HEADINGS, spread)
+    print_table(gpu.HEADINGS, placed)
 
 
 if __name__ == "__main__":

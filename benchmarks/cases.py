@@ -17,6 +17,7 @@ SCALERS = {
 }
 TIMED, WEIGHED = ("fit",), ("memory",)
 GENERATED, BLOBS = "generated", "blobs"
+BLOB_SETTINGS = {"C": 1, "gamma": 0.03}
 MODULES = {"widemargin": "widemargin", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 
 
@@ -71,8 +72,8 @@ def blobs(rows: int, features: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def blob_case(rows: int, features: int) -> Case:
-    settings = {"C": 1, "gamma": 0.03}
-    return Case(f"{rows:,} x {features}", BLOBS, "none", settings, rows=rows, features=features)
+    name = f"{rows:,} x {features}"
+    return Case(name, BLOBS, "none", BLOB_SETTINGS, rows=rows, features=features)
 
 
 def _generated(rows: int, features: int, estimator: str) -> tuple:

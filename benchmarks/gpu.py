@@ -7,15 +7,19 @@ from pathlib import Path
 
 import widemargin
 from benchmarks.cases import CASES, Case, blob_case
-from benchmarks.measure import median_time, timed
+from benchmarks.measure import duration, median_time, timed
 
 HEADINGS = "work", "case", "support vectors", "CPU", "device", "ratio", "dual objectives differ by"
 _FASHION = next(case for case in CASES if case.name == "fashion20k")
 DEVICE_CASES = _FASHION, blob_case(500_000, 64), blob_case(500_000, 512)
 
 
-def device_times(case: Case, folder: Path, device: str) -> Iterator[tuple]:
-    """For a fit and for scores: the work, the support, both times, and the objectives' ratio."""
+def device_rows(folder: Path, device: str) -> Iterator[list[str]]:
+    for case in DEVICE_CASES:
+        yield from _rows(case, folder, device)
+
+
+def _rows(case: Case, folder: Path, device: str) -> Iterator[list[str]]:
     X, y, X_test, _ = case.load(folder)
     fits, scores, duals = [], [], []
     for name in "cpu", device:
@@ -26,5 +30,10 @@ def device_times(case: Case, folder: Path, device: str) -> Iterator[tuple]:
         fits.append(median_time(fit, timed(fit)[0]))
         scores.append(median_time(score, timed(score)[0]))
         duals.append(model.certificate_.dual)
-    yield "fit", len(model.support_), fits, duals[1] / duals[0]
-    yield "decision_function", len(model.support_), scores, None
+    support, difference = f"{len(model.support_):,}", f"{abs(duals[1] / duals[0] - 1):.0e}"
+    yield ["fit", case.name, support, *_cells(*fits), difference]
+    yield ["decision_function", case.name, "", *_cells(*scores)]
+
+
+def _cells(on_cpu: float, on_device: float) -> list[str]:
+    return [duration(on_cpu), duration(on_device), f"{on_cpu / on_device:.1f}"]
