@@ -30,10 +30,8 @@ NOTCHES, NARROWINGS = 1025, 6  # together they find a quantile to float64's last
 
 class ClusterTrainer(BaseTrainer):
     def __init__(self, rows: Rows, objective: Objective, control: Control) -> None:
-        sample, intercept = (
-            rows.sample(),
-            (objective.intercept_scaling, objective.penalize_intercept),
-        )
+        sample = rows.sample()
+        intercept = objective.intercept_scaling, objective.penalize_intercept
         frame = Frame(sample, np.arange(sample.shape[0]), rows.shape[1], slice(None), *intercept)
         super().__init__(frame, rows.counts.sum(axis=0), objective, control)
         control.report(f"{self._counts.sum():,} rows in {len(rows.X):,} chunks")
@@ -51,10 +49,8 @@ class ClusterTrainer(BaseTrainer):
             middle = middle_of(losses_of(labels, np.ones(len(labels))), is_regression=False)[0]
         sizes = self._examples.everywhere(None if self._objective.l1 else self._sizes)
         rounded = self._examples.map(_rounded, sizes, losses_of=losses_of, middle=middle)
-        losses, zeros = (
-            ShardedLosses(self._designs, rounded, self._sizes, ridge, control),
-            0 * ridge,
-        )
+        losses = ShardedLosses(self._designs, rounded, self._sizes, ridge, control)
+        zeros = np.zeros_like(ridge)
         method: Method
         if self._objective.l1:
             method = L1Newton(losses, ridge, zeros, control)
@@ -88,9 +84,8 @@ def _best_shift(rounded: OnWorkers, residuals: OnWorkers) -> float:
     for _ in range(NARROWINGS):
         notches = np.linspace(lows, highs, NOTCHES, axis=1)
         passed = rounded.map(_passed, residuals, notches=notches).total()
-        short = (
-            (passed < balance.sum() * gaps.EITHER_SIDE[:, None]).sum(axis=1).clip(1, NOTCHES - 1)
-        )
+        is_short = passed < balance.sum() * gaps.EITHER_SIDE[:, None]
+        short = is_short.sum(axis=1).clip(1, NOTCHES - 1)
         lows, highs = notches[[0, 1], short - 1], notches[[0, 1], short]
     return float(highs.mean())
 

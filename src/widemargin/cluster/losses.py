@@ -123,10 +123,9 @@ def _curved(rounded: Rounded) -> tuple[Indices, Floats]:
 
 
 def _gram(rounded: Rounded, design: Design, columns: Indices | None) -> Reals:
-    some = (
-        design if columns is None or len(columns) == design.width else design.some_columns(columns)
-    )
-    width, gram = some.width, some.gram(*_curved(rounded))
+    if columns is not None and len(columns) < design.width:
+        design = design.some_columns(columns)
+    width, gram = design.width, design.gram(*_curved(rounded))
     return np.ascontiguousarray(gram[:width, :width])  # its padding depends on the CPU
 
 

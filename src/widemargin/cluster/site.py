@@ -56,19 +56,16 @@ class ClusterSite:
         if (size := support * self._rows.row_bytes) > self._model_bytes:
             raise MemoryError(
                 f"The model is too large for one machine. It has reached {support:,} support "
-                f"vectors, or {size / 1e6:,.0f} MB, and the limit is "
-                f"{self._model_bytes / 1e6:,.0f} "
-                "MB: an eighth of the memory of the client or of the smallest worker. Use fewer "
+                f"vectors, or {size / 1e6:,.0f} MB. The limit is an eighth of the memory of the "
+                f"client or of the smallest worker: {self._model_bytes / 1e6:,.0f} MB. Use fewer "
                 "rows or LinearSVC; or a smaller nu, or a larger epsilon."
             )
 
     def operators(self, ids: list[Indices]) -> tuple[Operators, Indices]:
         X, control = arranged(self._rows.fetch(ids)), self._control
         index, starts = np.arange(X.shape[0]), np.array([0, X.shape[0]])
-        bounds, room = (
-            np.array([self._rows.largest_penalty]),
-            (1 - ROWS_SHARE) * control.cache_bytes,
-        )
+        bounds = np.array([self._rows.largest_penalty])
+        room = (1 - ROWS_SHARE) * control.cache_bytes
         made = training_operators(self._kernel, X, index, bounds, True, starts, room, control.team)
         return made[0], index
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 import dask
-from distributed import Client, Future, futures_of, get_client
+from distributed import Client, Future, get_client
 from distributed.system import MEMORY_LIMIT
 
 FAN_IN = 8  # values that one task adds up
@@ -53,23 +53,15 @@ class Tasks:
     def least_memory(self) -> float:
         """Bytes, on the smallest of this machine and the workers."""
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        return float(
-            min(
-                MEMORY_LIMIT,
-                *(each["memory_limit"] or MEMORY_LIMIT for each in workers),
-                MEMORY_LIMIT,
-            )
-        )
+        limits = [worker["memory_limit"] for worker in workers]  # zero stands for none
+        return float(min([MEMORY_LIMIT, *filter(None, limits)]))
 
     def chunks(self, array: Any) -> "OnWorkers":
         """An array's chunks of rows. If it is persisted they are the same ones, and not copies."""
         with dask.config.set(QUIET):
             persisted = self._client.persist(array)
-        by_key = {future.key: future for future in futures_of(persisted)}
         keys = [key if array.ndim == 1 else key[0] for key in persisted.__dask_keys__()]
-        return OnWorkers(
-            self, self._kept(Future(key, self._client) for key in keys if key in by_key)
-        )
+        return OnWorkers(self, self._kept(Future(key, self._client) for key in keys))
 
     def map(self, function: Callable[..., Any], *columns: Sequence[Any]) -> list[Future]:
         """A task for each row of the columns."""

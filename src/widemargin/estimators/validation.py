@@ -19,6 +19,7 @@ from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.kernels.matrices import Matrix, as_matrix
 from widemargin.prediction.pairs import MAX_CLASSES
 from widemargin.runtime.arrays import Floats, Labels
+from widemargin.runtime.threads import RUN, Team
 
 MAX_COEFFICIENTS = 10**9  # rows times other classes: 8 GB
 LARGEST_TOTAL_WEIGHT, LARGEST_TARGET = 1e300, 1e140
@@ -34,11 +35,18 @@ def features(estimator: Any, X: Any, reset: bool) -> Matrix:
         if reset:
             estimator.n_features_in_ = X.shape[1]
         values = matrix if is_array else matrix.data
-        if X.shape[1] == getattr(estimator, "n_features_in_", None) and np.isfinite(values).all():
+        if X.shape[1] == getattr(estimator, "n_features_in_", 0) and _is_finite(estimator, values):
             return matrix
     refuse_dask(X=X)
     options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
     return as_matrix(validate_data(estimator, X, reset=reset, **options))
+
+
+def _is_finite(estimator: Any, values: Any) -> bool:
+    if values.size < RUN:
+        return bool(np.isfinite(values).all())
+    with Team(getattr(estimator, "n_jobs", None)) as team:
+        return all(team.sweep(lambda run: np.isfinite(values[run]).all(), len(values), values.size))
 
 
 def column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import Indices, read_only
 from widemargin.runtime.compiler import compiled, inlined, reduction
+from widemargin.runtime.threads import Team
 
 
-def find_copies(X: Matrix, index: Indices, labels: Indices) -> tuple[Indices, Indices]:
+def find_copies(
+    X: Matrix, index: Indices, labels: Indices, team: Team | None = None
+) -> tuple[Indices, Indices]:
     """Group equal rows of X[index] that have equal labels, numbered in order of appearance.
 
     Returns each group's first position in `index`, and each position's group.
@@ -22,12 +25,31 @@ def find_copies(X: Matrix, index: Indices, labels: Indices) -> tuple[Indices, In
         words[::2], words[1::2] = X.indices, X.data.view(np.uint64)
     table = np.full(1 << (2 * len(index)).bit_length(), -1, np.int32)
     firsts, groups = np.empty(len(index), np.intp), np.empty(len(index), np.intp)
-    count = _group_rows(read_only(words), starts, index, labels, table, firsts, groups)
+    words = read_only(words)
+
+    def hash_rows(run: slice) -> None:
+        _hash_rows(words, starts, index[run], labels[run], len(table), groups[run])
+
+    (team or Team(1)).sweep(hash_rows, len(index), len(words))
+    count = _group_rows(words, starts, index, labels, table, firsts, groups)
     return firsts[:count], groups
 
 
 _GOLDEN, _HALF_WORD = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _SIGN, _ZERO = np.uint64(1 << 63), np.uint64(0)
+
+
+@compiled
+def _hash_rows(
+    words: NDArray[np.uint64],
+    starts: Indices,
+    index: Indices,
+    labels: Indices,
+    size: int,
+    slots: Indices,
+) -> None:
+    for t in range(len(index)):
+        slots[t] = _hash(words[starts[index[t]] : starts[index[t] + 1]], labels[t]) & (size - 1)
 
 
 @compiled
@@ -40,10 +62,7 @@ def _group_rows(
     firsts: Indices,
     groups: Indices,
 ) -> int:
-    """Open addressing on a hash of each row's bits. NumPy's `unique` sorts, and is far slower."""
-    for t in range(len(index)):
-        row = words[starts[index[t]] : starts[index[t] + 1]]
-        groups[t] = _hash(row, labels[t]) & (len(table) - 1)
+    """Open addressing, from the slots that `groups` hold. NumPy's `unique` is far slower."""
     count = 0
     for t in range(len(index)):
         slot, row = groups[t], words[starts[index[t]] : starts[index[t] + 1]]

@@ -51,7 +51,11 @@ class Device:
         """An array on the device. One from NumPy is copied."""
         if not isinstance(values, np.ndarray):
             return values
-        return self._torch.tensor(np.ascontiguousarray(values), device=self.place)
+        given = self._torch.from_numpy(np.require(values, requirements=["C", "W"]))
+        if not self._is_gpu:
+            return given.clone()
+        # From pinned memory, the copy takes its turn on the device and nothing here waits for it.
+        return given.pin_memory().to(self.place, non_blocking=True)
 
     def get(self, values: Any) -> Any:
         """An array in NumPy. It waits for the device."""

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 WORTH_SHARING = 1e6  # for each helper that is already running
 WORTH_STARTING = 6e7
 SLICE = 3e9  # the most that one thread does before Python can notice Ctrl-C
+RUN = 1 << 21  # numbers; a thread repays its start if it has this many to read
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -138,6 +139,11 @@ class Team:
         self.check()
         self.jobs_at_once = 1
         return [results[number] for number in range(len(jobs))]
+
+    def sweep(self, function: Callable[[slice], Result], rows: int, numbers: int) -> list[Result]:
+        """Call it on runs of the rows of a matrix, for a pass that is as quick as memory."""
+        step = 1 + rows // max(1, numbers // RUN)
+        return self.map(function, [slice(first, first + step) for first in range(0, rows, step)])
 
     def _post(self, helpers: int, *call: Any) -> None:
         while len(self._helpers) < helpers:

@@ -78,6 +78,7 @@ class Driver:
         return measures
 
     def _begin(self, state: RowState) -> None:
+        """Give it its gradient. `resuming.py` has a quicker way."""
         state.begin()
 
     def _solve_to_tol(self, state: State) -> Measures:
@@ -194,7 +195,7 @@ class Driver:
     def _block(self, state: RowState, survey: Survey, target: float, pace: Pace) -> int:
         if self._stopped or self._unwinding:
             return 0
-        size, goal, evenly = plan.block(state.size, survey, target)
+        size, goal, evenly = plan.block(state.size, survey, target, bool(state.operator.device))
         positions = state.select(size, survey.free, evenly)
         part = state.take(positions)
         allowed = min(self._patience * size, self._control.max_steps - self.steps)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from widemargin.solvers.state import Survey
 
-SMALLEST_BLOCK, LARGEST_BLOCK = 256, 768  # about what L2 holds, in float32
+BLOCKS = 256, 768  # the smallest, and the largest: about what L2 holds, in float32
+DEVICE_BLOCKS = 1024, 2048  # each block waits for the device, and its columns cost next to nothing
 WORTH_SHRINKING = 2500  # variables
 
 
@@ -30,8 +31,9 @@ def target(survey: Survey, goal: float, exact: bool, circling: bool) -> float:
     return likely_error if likely_error > 2 * goal else goal
 
 
-def block(variables: int, survey: Survey, target: float) -> Move:
-    size = min(SMALLEST_BLOCK + survey.free // 64 * 64, LARGEST_BLOCK)
+def block(variables: int, survey: Survey, target: float, on_device: bool) -> Move:
+    smallest, largest = DEVICE_BLOCKS if on_device else BLOCKS
+    size = min(smallest + survey.free // 64 * 64, largest)
     if size >= variables:
         return Move(variables, 0.9 * target, evenly=False)
     # The worst of many violators lie together, and a few steps mend them all. A sample does not.

@@ -65,11 +65,8 @@ def train(
     if margins is not None:
         coefficients /= margins[pairs_of(class_count).of_class[labels]].T
         needed, undecided = coefficients.any(axis=0), np.isinf(margins).nonzero()[0]
-        support, labels, coefficients = (
-            support[needed],
-            labels[needed],
-            coefficients.compress(needed, axis=1),
-        )
+        support, labels = support[needed], labels[needed]
+        coefficients = coefficients.compress(needed, axis=1)
     coefficients *= sign
     counts = np.bincount(labels, minlength=class_count)
     planes = None
@@ -135,7 +132,7 @@ def distinct_rows(
     class_count = examples.class_count
     if _is_linear(kernel):
         check_room_for_normals(X, class_count)
-    rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples)
+    rows = DistinctRows(X if isinstance(kernel, Kernel) else None, examples, control.team)
     classes = f", {class_count} classes" if class_count > 1 else ""
     control.report(f"{len(rows.index):,} distinct rows{classes}")
     return rows

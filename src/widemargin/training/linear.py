@@ -115,7 +115,7 @@ class Trainer(BaseTrainer):
         warm: WarmStart | None,
         control: Control,
     ) -> None:
-        self._rows = rows = DistinctRows(X, examples)
+        self._rows = rows = DistinctRows(X, examples, control.team)
         self._all = np.arange(len(rows.index))
         control.report(f"{len(self._all):,} distinct rows")
         intercept = objective.intercept_scaling, objective.penalize_intercept

@@ -9,6 +9,7 @@ from widemargin.kernels.copies import find_copies
 from widemargin.kernels.matrices import Matrix
 from widemargin.runtime.arrays import EPSILON, Floats, Indices, Labels
 from widemargin.runtime.compiler import compiled
+from widemargin.runtime.threads import Team
 
 ABSENT = -1
 
@@ -29,13 +30,15 @@ class DistinctRows:
     Their `penalties` are summed over the copies.
     """
 
-    def __init__(self, X: Matrix | None, examples: Examples) -> None:
+    def __init__(self, X: Matrix | None, examples: Examples, team: Team | None = None) -> None:
         labels, class_count, penalties, targets = examples
         answers = labels.astype(np.intp) if targets is None else targets.view(np.intp)
         used = penalties.nonzero()[0]
         if len(used) < len(labels):
             labels, answers, penalties = labels[used], answers[used], penalties[used]
-        firsts, groups = (np.arange(len(used)),) * 2 if X is None else find_copies(X, used, answers)
+        firsts = groups = np.arange(len(used))
+        if X is not None:
+            firsts, groups = find_copies(X, used, answers, team)
         order = labels[firsts].argsort(kind="stable")
         self.index = used[firsts[order]]
         self.starts = labels[firsts[order]].searchsorted(np.arange(class_count + 1))

@@ -13,7 +13,7 @@ from widemargin.formulations import Members, classification
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.driver import Driver
 from widemargin.solvers.pace import smo_work
-from widemargin.solvers.plan import LARGEST_BLOCK
+from widemargin.solvers.plan import BLOCKS
 from widemargin.solvers.problem import BETA, GRADIENT
 from widemargin.solvers.start import make_feasible
 from widemargin.zero_one.search import RANKING_COST, Search, limited
@@ -45,7 +45,7 @@ def solving_work(search: Search, beta: Floats, steps: int) -> float:
 
 def _step_work(search: Search) -> float:
     rows = len(search.y)
-    return smo_work(1, min(rows, LARGEST_BLOCK)) + rows * search.operators.rough.cost / 4
+    return smo_work(1, min(rows, max(BLOCKS))) + rows * search.operators.rough.cost / 4
 
 
 def _best_step(search: Search, beta: Floats, margins: Floats) -> Floats:

@@ -11,11 +11,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def is_dask(X: Any) -> bool:
-    return (
-        hasattr(X, "__dask_graph__") and bool(sys.modules["dask"].is_dask_collection(X))
-        if "dask" in sys.modules
-        else False
-    )
+    dask = sys.modules.get("dask")
+    return bool(dask and hasattr(X, "__dask_graph__") and dask.is_dask_collection(X))
 
 
 def refuse_dask(**inputs: Any) -> None:

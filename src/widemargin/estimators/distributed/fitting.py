@@ -19,14 +19,12 @@ from widemargin.training.linear import LinearModel, Objective
 def kernel_fit(estimator: Any, X: Any, y: Any, sample_weight: Any, control: Control) -> Any:
     """What `KernelEstimator._fit_here` gives."""
     kernel, C = estimator.kernel, float(getattr(estimator, "C", 1.0))
+    is_built_in = isinstance(kernel, str) and kernel in KINDS
     _refuse(
         {
-            "a precomputed kernel or a kernel function": not (
-                isinstance(kernel, str) and kernel in KINDS
-            ),
+            "a precomputed kernel or a kernel function": not is_built_in,
             "C=inf": math.isinf(C),
-            "probability=True": getattr(estimator, "probability", False)
-            not in (False, "deprecated"),
+            "probability=True": getattr(estimator, "probability", 0) not in (0, "deprecated"),
             f"device={estimator.device!r}": estimator.device != "cpu",
         }
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array
 
 from widemargin.cluster.rows import Rows
@@ -21,6 +21,7 @@ from widemargin.kernels.matrices import as_matrix
 from widemargin.runtime.arrays import Floats
 from widemargin.training.rows import Examples
 
+KINDS = {"classifier": "class", "regressor": "target"}  # of y; an outlier detector has none
 MOST_LABELS = 30_001  # from one chunk: enough to be refused by any estimator
 
 
@@ -47,25 +48,20 @@ class Dataset:
         self._X, self._firsts = given.only(filled), (np.cumsum(sizes) - sizes)[filled]
         self._row_bytes = sum(chunk.bytes for chunk in chunks) / self.shape[0]
 
-        self._kind = (
-            "class" if is_classifier(estimator) else "target" if is_regressor(estimator) else None
-        )
+        self._kind = KINDS.get(get_tags(estimator).estimator_type)
         aligned = partial(in_chunks, estimator, sizes=tuple(filter(None, sizes)))
         self._weights = tasks.chunks(aligned(sample_weight, "sample_weight")).map(_checked_weights)
         self._y = tasks.chunks(aligned(y, "y")) if self._kind else self._weights
-        values, totals = zip(
-            *self._y.map(_summary, self._weights, kind=self._kind).gather(), strict=True
-        )
+        summaries = self._y.map(_summary, self._weights, kind=self._kind).gather()
+        values, totals = zip(*summaries, strict=True)
         self._used = np.flatnonzero([total.any() for total in totals])
         self.y, places = np.unique(np.concatenate(values), return_inverse=True)
         weights = np.bincount(places, np.concatenate(totals))
         if self._kind == "class":
             self.y, self.weights = self.y.repeat(2), weights.repeat(2) / 2
         else:
-            self.y, self.weights = (
-                self.y[[0, -1]] if len(self.y) else np.zeros(2),
-                np.full(2, weights.sum() / 2),
-            )
+            self.y = self.y[[0, -1]] if len(self.y) else np.zeros(2)
+            self.weights = np.full(2, weights.sum() / 2)
         self.weights = validation.sample_weights(self.weights, len(self.y))
 
     def variance(self) -> float:
@@ -83,10 +79,8 @@ class Dataset:
         labelled = partial(_examples, kind=self._kind, classes=classes, prices=prices)
         examples = self._y.map(labelled, self._weights)
         counts, largest = map(np.array, zip(*examples.map(_tally).gather(), strict=True))
-        used, reach = (
-            np.flatnonzero(counts.any(axis=1)),
-            np.ptp(self.y) if self._kind == "target" else 0,
-        )
+        used = np.flatnonzero(counts.any(axis=1))
+        reach = np.ptp(self.y) if self._kind == "target" else 0
         kept = self._X.only(used), examples.only(used), self._firsts[used], counts[used]
         return Rows(*kept, self.shape, self._row_bytes, float(largest.max()), float(reach))
 

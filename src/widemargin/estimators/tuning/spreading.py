@@ -42,9 +42,8 @@ class SpreadTrials(Trials):
     def _try(self, found: Found) -> None:
         control = self._control
         theirs = replace(control, team=Team(1, self._search.device), write=None)
-        parcel = _Parcel(
-            self._search, self._data, self._splits, theirs, time.time() - control.elapsed
-        )
+        began = time.time() - control.elapsed
+        parcel = _Parcel(self._search, self._data, self._splits, theirs, began)
         jobs = [(path, split) for path in paths_through(found) for split in self.usable]
         run = joblib.Parallel(-1, batch_size=1, pre_dispatch="all", return_as="generator")
         results = run(joblib.delayed(_follow)(parcel, *job) for job in jobs)
