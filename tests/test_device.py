@@ -126,12 +126,13 @@ def test_what_is_built_on_fits_uses_the_device_too(device, monkeypatch, model, m
     assert found == pytest.approx(expected, abs=0.01)
 
 
-def test_a_model_is_stored_with_nothing_of_the_device_but_its_name(device, tmp_path):
+def test_a_saved_model_needs_no_device(device, tmp_path):
     model = OneClassSVM(device=device).fit(X[:100])
     expected = model.decision_function(X)
     assert b"torch." not in pickle.dumps(model)
     widemargin.save(model, tmp_path / "model.wm")
     loaded = widemargin.load(tmp_path / "model.wm")
+    assert loaded.device == "cpu"
     assert loaded.decision_function(X) == pytest.approx(expected, abs=1e-12)
 
 

@@ -14,7 +14,7 @@ from widemargin import SVC
 @pytest.mark.parametrize("estimator", FAMILY)
 def test_parameters_and_defaults(estimator):
     ours, theirs = estimator().get_params(), getattr(svm, estimator.__name__)().get_params()
-    added = {"n_jobs": None, "max_time": None, "warm_start": False}
+    added = {"n_jobs": None, "max_time": None, "warm_start": False, "device": "cpu"}
     assert ours == theirs | added | ({"probability": False} if "probability" in theirs else {})
     assert all(name in estimator.__doc__ for name in ours)
     assert estimator(**theirs).fit(*overlapping(20)).certificate_.converged

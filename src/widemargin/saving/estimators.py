@@ -27,6 +27,7 @@ DERIVED = "certificate_", "dual_coef_", "support_vectors_"  # from the other fie
 
 def fields_of(svm: Any) -> Fields:
     parameters = svm.get_params(deep=False)
+    parameters.pop("device", None)  # the file must work on a machine that has none
     fields: Fields = {f"parameters.{name}": value for name, value in parameters.items()}
     fields |= {name: value for name, value in vars(svm).items() if _is_attribute(name)}
     if not isinstance(svm, Tuned):
