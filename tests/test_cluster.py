@@ -125,6 +125,12 @@ def test_a_linear_fit_is_the_optimum_and_says_so_truly(client, settings, classes
     assert model.certificate_.primal == pytest.approx(primal, rel=1e-9)
 
 
+def test_a_linear_fit_may_have_many_chunks_and_more_features_than_rows(client):
+    given = np.random.default_rng(0).normal(size=(300, 2100))
+    model = LinearSVC().fit(da.from_array(given, (30, 700)), Y[:300])
+    assert_as_on_one_machine(model, given, Y[:300])
+
+
 def test_with_no_free_row_a_linear_intercept_is_the_middle_of_its_interval(client):
     given, y = np.array([[0.0], [1], [3], [8]]), np.array([0, 0, 1, 1])
     model = LinearSVC(loss="hinge", C=0.01, penalize_intercept=False, tol=1e-9)
@@ -143,7 +149,8 @@ def test_a_fit_cut_short_reports_the_gap_of_all_the_rows(client):
 
 
 def test_only_an_active_set_and_the_support_vectors_come_here(client, monkeypatch):
-    given, y = overlapping(20_000, noise=0.01)
+    given, y = overlapping(12_000, noise=0.01)
+    given = np.tile(given, 6)
     sizes, gather = [], tasks.Tasks.gather
 
     def measuring(self, futures):
@@ -152,9 +159,9 @@ def test_only_an_active_set_and_the_support_vectors_come_here(client, monkeypatc
         return values
 
     monkeypatch.setattr(tasks.Tasks, "gather", measuring)
-    model = SVC(C=10, **SMALL_CACHE).fit(da.from_array(given, (7000, 5)), y)
+    model = SVC(C=30, cache_size=1).fit(da.from_array(given, (5000, 30)), y)
     assert_certified(model, given, y)
-    assert max(sizes) < given.nbytes / 8
+    assert max(sizes) < 1.1 * max(2**20 / 4, model.support_vectors_.nbytes) < given.nbytes / 8
 
 
 def test_a_model_too_large_for_one_machine_is_refused(client, monkeypatch):
@@ -184,6 +191,12 @@ def test_predictions_are_lazy_arrays_of_the_model_as_it_was(client, model):
         assert (type(array), array.dtype) == (da.Array, expected[name].dtype)
         assert array.shape[1:] == expected[name].shape[1:]
         assert found == pytest.approx(expected[name], abs=1e-10)
+
+
+def test_a_fit_says_that_it_needs_a_client(monkeypatch):
+    monkeypatch.setattr(tasks, "current_client", lambda: None)
+    with pytest.raises(RuntimeError, match=r"Client\(\) for this machine"):
+        SVC().fit(chunked(X), Y)
 
 
 def never(chunk):
