@@ -78,14 +78,14 @@ class ClusterSite:
     ) -> OnWorkers:
         work_each = columns[1] * self._effort * (1 + exact)
         step = int(np.clip(TASK_WORK / work_each, FEWEST_ROWS, MOST_ROWS))
-        pieces = [
-            (chunk, ids, slice(first, first + step), columns[0])
-            for chunk, ids, count in zip(self._rows.X.futures, rows.futures, counts, strict=True)
-            for first in range(0, count, step)
-        ]
+        chunks, by_shard = self._rows.X.futures, []
         product = partial(_product, exact=exact, **self._seen)
-        found = iter(self._tasks.map(product, *zip(*pieces, strict=True)))
-        by_shard = [[next(found) for _ in range(0, count, step)] for count in counts]
+        # Left to itself, Dask would share out each chunk's pieces, and copy the chunk for them.
+        homes = self._tasks.holders(chunks)
+        for chunk, ids, count, home in zip(chunks, rows.futures, counts, homes, strict=True):
+            spans = [slice(first, first + step) for first in range(0, count, step)]
+            shared = ([each] * len(spans) for each in (chunk, ids, columns[0]))
+            by_shard.append(self._tasks.map(product, spans, *shared, near=home))
         return OnWorkers(self._tasks, self._tasks.map(_end_to_end, by_shard))
 
 
@@ -106,9 +106,9 @@ def _columns(origin: Floats | None, parts: list[Matrix], weights: Floats) -> tup
 
 
 def _product(
+    span: slice,
     chunk: Any,
     ids: Indices,
-    span: slice,
     columns: tuple[Matrix, Floats],
     exact: bool,
     kernel: Kernel,

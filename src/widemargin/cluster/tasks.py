@@ -63,12 +63,20 @@ class Tasks:
         keys = [key if array.ndim == 1 else key[0] for key in persisted.__dask_keys__()]
         return OnWorkers(self, self._kept(Future(key, self._client) for key in keys))
 
-    def map(self, function: Callable[..., Any], *columns: Sequence[Any]) -> list[Future]:
-        """A task for each row of the columns."""
+    def holders(self, futures: list[Future]) -> list[Sequence[str]]:
+        """The workers that have each value now."""
+        found = self._client.who_has(futures)
+        return [found.get(future.key, ()) for future in futures]
+
+    def map(
+        self, function: Callable[..., Any], *columns: Sequence[Any], near: Sequence[str] = ()
+    ) -> list[Future]:
+        """A task for each row of the columns, for the workers `near` unless others are idle."""
+        place = {"workers": list(near), "allow_other_workers": True} if near else {}
         name = getattr(function, "func", function).__name__.strip("_")
         keys = [f"{name}-{uuid4().hex}" for _ in columns[0]]
         with dask.config.set(QUIET):
-            return self._kept(self._client.map(function, *columns, key=keys))
+            return self._kept(self._client.map(function, *columns, key=keys, **place))
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Future:
         return self.map(function, *([each] for each in arguments))[0]
