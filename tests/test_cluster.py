@@ -148,6 +148,21 @@ def test_a_fit_cut_short_reports_the_gap_of_all_the_rows(client):
     assert model.certificate_.kkt_violation == pytest.approx(found.violation, rel=1e-9)
 
 
+def test_pairs_that_time_leaves_unbegun_still_have_their_true_gap(client):
+    given, y = overlapping(400, classes=12)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        model = SVC(max_time=1e-3, class_weight={1: 3}).fit(da.from_array(given, 200), y)
+    assert not model.n_iter_[1:].any()
+    assert model.certificate_.primal == pytest.approx(audit(model, given, y).primal, rel=1e-9)
+
+
+def test_fits_may_themselves_be_tasks_on_every_thread(client):
+    given, y = da.from_array(X[:200], 100), Y[:200]
+    scored = client.map(lambda C: SVC(C=C).fit(given, y).score(given, y), [1, 5])
+    expected = [SVC(C=C).fit(X[:200], y).score(X[:200], y) for C in (1, 5)]
+    assert [future.result(timeout=100) for future in scored] == pytest.approx(expected)
+
+
 def test_only_an_active_set_and_the_support_vectors_come_here(client, monkeypatch):
     given, y = overlapping(12_000, noise=0.01)
     given = np.tile(given, 6)
@@ -222,6 +237,10 @@ def test_so_does_all_else_that_takes_rows():
         lambda: widemargin.explain(model, UNTOUCHABLE, Y),
         lambda: widemargin.explain(None, UNTOUCHABLE, Y, w=X[0], b=0),
         lambda: widemargin.plot.boundary(model, UNTOUCHABLE, Y),
+        lambda: widemargin.plot.calibration(model, UNTOUCHABLE, Y),
+        lambda: widemargin.plot.compare(model, UNTOUCHABLE, Y, C=[1, 2]),
+        lambda: widemargin.plot.similarity(1, UNTOUCHABLE),
+        lambda: widemargin.FeatureMap(np.abs)(UNTOUCHABLE, X),
         lambda: widemargin.kernel_matrix(UNTOUCHABLE, X),
         lambda: widemargin.l1_min_c(UNTOUCHABLE, Y),
         lambda: SVCCV(preprocessor=StandardScaler()).fit(UNTOUCHABLE, Y),
@@ -261,6 +280,11 @@ def test_bad_input_is_named(client):
     ]:
         with pytest.raises(ValueError, match=message):
             SVC(gamma=1).fit(chunked(given), y, weights)
+    with pytest.raises(ValueError, match="declares 5 columns, and one of its chunks has 10"):
+        SVC().fit(chunked(X).map_blocks(np.tile, 2), Y)
+    for model, y, message in (SVC(), Y.astype(str), "Mix of"), (SVR(), spoiled[:, 0], "NaN"):
+        with pytest.raises(ValueError, match=message):
+            model.fit(X[:20], Y[:20]).score(chunked(X), chunked(y))
     with pytest.raises(NotFittedError):
         SVC().predict(UNTOUCHABLE)
     with pytest.raises(ValueError, match="4 features"):

@@ -11,10 +11,11 @@ from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.matrices import Matrix
 from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.runtime.arrays import Floats, Indices
+from widemargin.solvers.certificate import Measures, measure
 from widemargin.solvers.control import Control
 from widemargin.solvers.driver import Driver
 from widemargin.solvers.problem import BETA, Problem
-from widemargin.solvers.sharded.shard import Shard
+from widemargin.solvers.sharded.shard import Shard, without_gradient
 from widemargin.solvers.sharded.state import ShardedState
 from widemargin.solvers.start import make_feasible
 from widemargin.training.fit import Model, certified, scorer_for, set_gap_share
@@ -32,22 +33,27 @@ class _Entries(NamedTuple):
     beta: Floats
 
 
-def train_on_cluster(kernel: Kernel, rows: Rows, control: Control, formulate: Formulation) -> Model:
+def train_on_cluster(
+    kernel: Kernel, rows: Rows, stand_in: Examples, control: Control, formulate: Formulation
+) -> Model:
+    """The `stand_in` is a few rows that have each class's total penalty."""
     set_gap_share(kernel, control)
     site, ledger = ClusterSite(kernel, rows, control), Ledger(rows.counts.sum(axis=0))
     control.report(f"{ledger.sizes.sum():,} rows in {len(rows.X):,} chunks")
     class_count, sign = len(ledger.sizes), sign_for(len(ledger.sizes))
-    pairs, entries = pairs_of(class_count), []
+    pairs, entries = pairs_of(class_count), list[_Entries]()
     for pair in np.flatnonzero(ledger.sizes[pairs.classes].all(axis=1)).tolist():
+        if entries and control.out_of_time():  # at beta = 0, the totals give the certificate
+            ledger.record(pair, _at_zero(_problem(stand_in, pairs.classes[pair], formulate, 0)), 0)
+            continue
         state = _begun(site, rows, pairs.classes[pair], formulate)
         driver = Driver(control, ledger.name(pair), 0)
         ledger.record(pair, driver.steer(state), driver.steps)
         ledger.form = state.form
         for first, (_, ids, table) in zip(rows.firsts, state.support(), strict=True):
-            member = pair, (table[BETA] < 0) * min(class_count - 1, 1)  # first or second class
-            entries += [
-                _Entries(first + ids, pairs.classes[member], pairs.slots[member], table[BETA])
-            ]
+            is_second = ((table[BETA] < 0) & (class_count > 1)).astype(int)  # of the pair's classes
+            labels, slots = pairs.classes[pair, is_second], pairs.slots[pair, is_second]
+            entries.append(_Entries(first + ids, labels, slots, table[BETA]))
 
     support, labels, coefficients = _tabulated(entries, pairs.of_class.shape[1])
     site.admit(len(support))
@@ -81,6 +87,10 @@ def _problem(examples: Examples, classes: Indices, formulate: Formulation, reach
     if problem.totals[0]:
         make_feasible(problem.table, problem.totals, problem.form, starts)
     return problem
+
+
+def _at_zero(problem: Problem) -> Measures:
+    return measure(without_gradient(_shard(problem)).table, problem.form, 0.0)
 
 
 def _outline(problem: Problem) -> tuple[float, Any]:

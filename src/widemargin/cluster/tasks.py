@@ -6,13 +6,14 @@ is scattered. So Dask can make again whatever a lost worker held, and the fit go
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial, reduce
 from operator import add
 from typing import Any, Self
 from uuid import uuid4
 
 import dask
-from distributed import Client, Future, get_client
+from distributed import Client, Future, get_client, worker_client
 from distributed.system import MEMORY_LIMIT
 
 FAN_IN = 8  # values that one task adds up
@@ -37,15 +38,19 @@ class Tasks:
                 "A fit to a Dask array runs on the current client, and there is none. Call "
                 "dask.distributed.Client() for this machine, or Client(address) for a cluster."
             )
-        self._client = client
+        self._client, self._exits = client, ExitStack()
         self._futures = weakref.WeakValueDictionary[int, Future]()
 
     def __enter__(self) -> Self:
+        # If this fit is itself a task, it must leave the worker's thread to its own tasks.
+        with suppress(ValueError):  # there is no worker here
+            self._exits.enter_context(worker_client())
         return self
 
     def __exit__(self, *exception: object) -> None:
         for future in list(self._futures.values()):
             future.release()  # cancelling would also take chunks that the caller has persisted
+        self._exits.close()
 
     def threads(self) -> int:
         return max(1, sum(self._client.nthreads().values()))

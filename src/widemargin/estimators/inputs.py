@@ -54,6 +54,7 @@ class FeatureMap:
         return self.features(X) @ self.features(Z).T
 
     def features(self, X: Any) -> Matrix:
+        refuse_dask(X=X)
         mapped = self.phi(X.copy() if sparse.issparse(X) else np.array(X, np.float64))
         mapped = np.reshape(mapped, (-1, 1)) if np.ndim(mapped) == 1 else mapped
         checked = check_array(mapped, accept_sparse="csr", input_name="phi(X)")

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import binomtest
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.explanation.fits import labels_in
 from widemargin.plot import style
 from widemargin.plot.style import Display
@@ -31,6 +32,7 @@ def calibration(model: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Any = None)
         With ``curve_``, ``intervals_``, ``diagonal_``, ``shares_`` and ``legend_``.
     """
     check_is_fitted(model)
+    refuse_dask(X=X)
     check_scalar(n_bins, "n_bins", int, min_val=1, max_val=1000)
     if not hasattr(model, "predict_proba"):
         raise ValueError("The model gives no probabilities. Fit it with probability=True.")

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import resample
 
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.explanation.gram import kernel_matrix
 from widemargin.explanation.problem import CLASSES
 from widemargin.plot import style
@@ -95,6 +96,7 @@ def similarity(gamma: Any = (0.5, 2), X: Any = None, *, ax: Any = None) -> Displ
     Display
         With ``curves_``, ``distances_`` and ``legend_``.
     """
+    refuse_dask(X=X)
     gammas = np.array(gamma, ndmin=1)
     if not (
         gammas.size and gammas.dtype.kind in "iuf" and ((gammas > 0) & (gammas < np.inf)).all()

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.base import clone
 
+from widemargin.estimators.distributed.dispatch import refuse_dask
 from widemargin.explanation.models import unwrapped
 from widemargin.explanation.problem import CLASSES, FRONTIER, TUBE
 from widemargin.plot import style
@@ -49,6 +50,7 @@ def compare(
     Display
         With an array as ``ax_``, and ``panels_``, ``models_`` and ``legend_``.
     """
+    refuse_dask(X=X)
     choices, shape = _choices(settings)
     if ax is not None and np.size(ax) != len(choices):
         raise ValueError(f"There are {len(choices)} panels, and ax has {np.size(ax)} axes.")

@@ -30,17 +30,18 @@ def in_chunks(estimator: Any, column: Any, name: str, sizes: tuple[int, ...]) ->
         _check_is_array(column, name)
         column = sized(column)
         column = column[:, 0] if column.shape[1:] == (1,) else column
-        if column.shape != (sum(sizes),):
-            raise ValueError(
-                f"X and {name} have inconsistent numbers of samples: X has {sum(sizes)}, and "
-                f"{name} has the shape {column.shape}."
-            )
-        return column.rechunk((sizes,))
-    if name == "y":
-        return da.from_array(validation.column(estimator, column, sum(sizes)), (sizes,), name=False)
-    if np.ndim(column) == 0:
+    elif name == "y":
+        column = validation.column(estimator, column, sum(sizes))
+    elif np.ndim(column) == 0:
         return da.full(sum(sizes), 1.0 if column is None else column, chunks=(sizes,), dtype=float)
-    return da.from_array(validation.sample_weights(column, sum(sizes)), (sizes,), name=False)
+    if np.shape(column) != (sum(sizes),):
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: X has {sum(sizes)}, and "
+            f"{name} has the shape {np.shape(column)}."
+        )
+    if is_dask(column):
+        return column.rechunk((sizes,))
+    return da.from_array(np.asarray(column), (sizes,), name=False)
 
 
 def _check_is_array(values: Any, name: str) -> None:

@@ -30,10 +30,11 @@ def kernel_fit(estimator: Any, X: Any, y: Any, sample_weight: Any, control: Cont
     )
     with Tasks() as tasks:
         data = Dataset(estimator, X, y, sample_weight, tasks)
-        examples = estimator._examples(data.y, data.weights)
+        examples = estimator._examples(*data.stand_in)
         rows = data.rows(C * getattr(estimator, "class_weight_", np.ones(1)))
         kernel = kernel_for(estimator, data.shape[1], data.variance)
-        model = estimator._solve(partial(train_on_cluster, kernel, rows, control), examples)
+        solve = partial(train_on_cluster, kernel, rows, examples, control)
+        model = estimator._solve(solve, examples)
     estimator.n_features_in_, estimator.shape_fit_ = data.shape[1], data.shape
     estimator._is_sparse, estimator._largest_penalty = data.is_sparse, rows.largest_penalty
     estimator.support_vectors_ = estimator._as_in_fit(model.scorer.expansion.support_vectors)
@@ -46,7 +47,7 @@ def linear_fit(
     _refuse({"multi_class='crammer_singer'": estimator.multi_class == "crammer_singer"})
     with Tasks() as tasks:
         data = Dataset(estimator, X, y, sample_weight, tasks)
-        examples, multipliers = estimator._examples(data.y, data.weights)
+        examples, multipliers = estimator._examples(*data.stand_in)
         estimator.n_features_in_ = data.shape[1]
         estimator._shape_of_coef(examples)
         rows = data.rows(np.full(examples.class_count, float(estimator.C)))

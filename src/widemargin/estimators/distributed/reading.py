@@ -32,14 +32,28 @@ class _Chunk(NamedTuple):
     is_sparse: bool
 
 
-class Dataset:
-    """`y` and `weights` are those of the stand-in."""
+class StandIn(NamedTuple):
+    y: Any
+    weights: Floats
 
+
+class Dataset:
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any, tasks: Tasks) -> None:
-        X = whole_rows(X)
+        sizes = self._read_rows(whole_rows(X), tasks)
+        aligned = partial(in_chunks, estimator, sizes=sizes)
+        self._kind = KINDS.get(get_tags(estimator).estimator_type)
+        self._weights = tasks.chunks(aligned(sample_weight, "sample_weight")).map(_checked_weights)
+        self._y = tasks.chunks(aligned(y, "y") if self._kind else aligned(0, "absent y"))
+        summaries = self._y.map(_summary, self._weights, kind=self._kind).gather()
+        values, totals = zip(*summaries, strict=True)
+        self._used = np.flatnonzero([total.any() for total in totals])
+        self.stand_in = _stand_in(np.concatenate(values), np.concatenate(totals), self._kind)
+
+    def _read_rows(self, X: Any, tasks: Tasks) -> tuple[int, ...]:
+        """Keep the chunks that have any rows, and return their sizes."""
         given = tasks.chunks(X)
-        chunks = given.map(_described).gather()
-        sizes = tuple(chunk.rows for chunk in chunks)
+        chunks = given.map(_described, width=X.shape[1]).gather()
+        sizes = [chunk.rows for chunk in chunks]
         self.shape, self.is_sparse = (sum(sizes), int(X.shape[1])), any(c.is_sparse for c in chunks)
         if 0 in self.shape:
             raise ValueError(f"X has the shape {self.shape}, and a fit needs a row and a feature.")
@@ -47,22 +61,7 @@ class Dataset:
         filled = np.flatnonzero(sizes)
         self._X, self._firsts = given.only(filled), (np.cumsum(sizes) - sizes)[filled]
         self._row_bytes = sum(chunk.bytes for chunk in chunks) / self.shape[0]
-
-        self._kind = KINDS.get(get_tags(estimator).estimator_type)
-        aligned = partial(in_chunks, estimator, sizes=tuple(filter(None, sizes)))
-        self._weights = tasks.chunks(aligned(sample_weight, "sample_weight")).map(_checked_weights)
-        self._y = tasks.chunks(aligned(y, "y")) if self._kind else self._weights
-        summaries = self._y.map(_summary, self._weights, kind=self._kind).gather()
-        values, totals = zip(*summaries, strict=True)
-        self._used = np.flatnonzero([total.any() for total in totals])
-        self.y, places = np.unique(np.concatenate(values), return_inverse=True)
-        weights = np.bincount(places, np.concatenate(totals))
-        if self._kind == "class":
-            self.y, self.weights = self.y.repeat(2), weights.repeat(2) / 2
-        else:
-            self.y = self.y[[0, -1]] if len(self.y) else np.zeros(2)
-            self.weights = np.full(2, weights.sum() / 2)
-        self.weights = validation.sample_weights(self.weights, len(self.y))
+        return tuple(filter(None, sizes))
 
     def variance(self) -> float:
         """Of all the entries of X, each weighted as its row is."""
@@ -75,14 +74,23 @@ class Dataset:
 
     def rows(self, prices: Floats) -> Rows:
         """A row's penalty is its weight times its class's price."""
-        classes = self.y[::2] if self._kind == "class" else None
+        classes = self.stand_in.y[::2] if self._kind == "class" else None
         labelled = partial(_examples, kind=self._kind, classes=classes, prices=prices)
         examples = self._y.map(labelled, self._weights)
         counts, largest = map(np.array, zip(*examples.map(_tally).gather(), strict=True))
         used = np.flatnonzero(counts.any(axis=1))
-        reach = np.ptp(self.y) if self._kind == "target" else 0
+        reach = np.ptp(self.stand_in.y) if self._kind == "target" else 0
         kept = self._X.only(used), examples.only(used), self._firsts[used], counts[used]
         return Rows(*kept, self.shape, self._row_bytes, float(largest.max()), float(reach))
+
+
+def _stand_in(values: Any, totals: Floats, kind: str | None) -> StandIn:
+    y, places = np.unique(values, return_inverse=True)
+    if kind == "class":
+        y, weights = y.repeat(2), np.bincount(places, totals).repeat(2) / 2
+    else:
+        y, weights = y[[0, -1]] if len(y) else np.zeros(2), np.full(2, totals.sum() / 2)
+    return StandIn(y, validation.sample_weights(weights, len(y)))
 
 
 def _checked(chunk: Any) -> Any:
@@ -90,8 +98,13 @@ def _checked(chunk: Any) -> Any:
     return check_array(chunk, accept_sparse="csr", input_name="X", **limits)
 
 
-def _described(chunk: Any) -> _Chunk:
+def _described(chunk: Any, width: int) -> _Chunk:
     checked = _checked(chunk)
+    if checked.shape[1] != width:
+        raise ValueError(
+            f"X declares {width} columns, and one of its chunks has {checked.shape[1]}. "
+            "Where map_blocks changes the width, give it the new `chunks`."
+        )
     is_sparse = sparse.issparse(checked)
     size = 12 * checked.nnz + 8 * checked.shape[0] if is_sparse else 8 * checked.size
     return _Chunk(checked.shape[0], size, checked is chunk, is_sparse)
@@ -107,7 +120,7 @@ def _summary(y: Any, weights: Floats, kind: str | None) -> tuple[Any, Any]:
     if kind == "class":
         classes = validation.distinct_labels(y)
         return classes[:MOST_LABELS], np.bincount(classes.searchsorted(y), weights)[:MOST_LABELS]
-    targets = (validation.targets(None, y, len(y)) if kind else 0 * weights)[weights > 0]
+    targets = validation.targets(None, y, len(y))[weights > 0]
     ends = np.array([targets.min(), targets.max()] if len(targets) else [])
     return ends, np.full(len(ends), weights.sum() / 2)
 

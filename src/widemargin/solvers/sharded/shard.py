@@ -21,7 +21,7 @@ class Shard(NamedTuple):
 
 
 class Census(NamedTuple):
-    """Of one side. Over shards, the first five combine by their maximum, and the rest by sums."""
+    """Of one side. Over shards, the first `PEAKS` combine by maximum, and the rest by sums."""
 
     top: Any
     minus_bottom: Any
@@ -31,6 +31,9 @@ class Census(NamedTuple):
     free: Any
     free_sum: Any
     support: Any
+
+
+PEAKS = Census._fields.index("free")
 
 
 class Side(NamedTuple):
@@ -84,7 +87,7 @@ def priorities(shard: Shard, violation: Array, spread: float, turn: int) -> Arra
 
 def with_extremes_first(priority: Array, shard: Shard, sides: list[Side]) -> Array:
     """A part must have a top and a bottom, or it might have no step to take."""
-    xp, priority = array_namespace(priority), 1.0 * priority
+    xp, priority = array_namespace(priority), _copy(priority)
     for is_extreme in _extremes(shard.table, sides):
         first = xp.argmax(xp.astype(is_extreme, xp.int8), keepdims=True) if len(priority) else []
         priority[first] = xp.where(is_extreme[first], -math.inf, priority[first])
@@ -120,7 +123,7 @@ def moved(after: Shard, before: Shard) -> Shard:
 
 
 def with_beta(shard: Shard, keys: Indices, beta: Floats) -> Shard:
-    xp, table = array_namespace(shard.table), 1.0 * shard.table
+    xp, table = array_namespace(shard.table), _copy(shard.table)
     table[BETA, xp.searchsorted(shard.keys, _beside(table, keys))] = _beside(table, beta)
     return shard._replace(table=table)
 
@@ -131,13 +134,13 @@ def points(shard: Shard, copies: int) -> Array:
 
 def without_gradient(shard: Shard) -> Shard:
     """As it would be at beta = 0."""
-    table = 1.0 * shard.table
+    table = _copy(shard.table)
     table[GRADIENT], table[ERROR] = table[LINEAR], 0.0
     return shard._replace(table=table)
 
 
 def with_product(shard: Shard, product: Array, copies: int) -> Shard:
-    xp, table = array_namespace(shard.table), 1.0 * shard.table
+    xp, table = array_namespace(shard.table), _copy(shard.table)
     table[GRADIENT:] += xp.tile(product, (1, copies))
     return shard._replace(table=table)
 
@@ -148,14 +151,14 @@ def all_stale(shard: Shard) -> Array:
 
 def doubtful(shard: Shard, stale: Array, sides: list[Side], caution: float) -> Array:
     """The positions of the stale variables that are in doubt."""
-    table, found = shard.table, stale & False
+    table, found = shard.table, array_namespace(stale).zeros_like(stale)
     for member, (top, bottom, _) in zip(_sides(table, len(sides) - 1), sides, strict=True):
         found = found | (member & stale & in_doubt(table, slice(None), top, bottom, caution))
     return _where(found)
 
 
 def less(stale: Array, positions: Array) -> Array:
-    stale = stale & True
+    stale = _copy(stale)
     stale[positions] = False
     return stale
 
@@ -165,7 +168,7 @@ def ids_at(shard: Shard, positions: Array) -> Array:
 
 
 def with_fresh(shard: Shard, positions: Array, product: Array) -> Shard:
-    table = 1.0 * shard.table
+    table = _copy(shard.table)
     table[GRADIENT, positions] = table[LINEAR, positions] + product[0]
     table[ERROR, positions] = product[1]
     return shard._replace(table=table)
@@ -189,6 +192,10 @@ def _extremes(table: Array, sides: list[Side]) -> list[Array]:
 def _some(shard: Shard, positions: Array) -> Shard:
     table = array_namespace(shard.table).take(shard.table, positions, axis=1)
     return Shard(shard.keys[positions], shard.ids[positions], table)
+
+
+def _copy(values: Array) -> Array:
+    return array_namespace(values).asarray(values, copy=True)
 
 
 def _where(mask: Array) -> Array:

@@ -15,11 +15,10 @@ from widemargin.solvers.certificate import Measures
 from widemargin.solvers.problem import BETA, FAR, Form, Problem, level_between, unit_by
 from widemargin.solvers.rows import RowState
 from widemargin.solvers.sharded import shard
-from widemargin.solvers.sharded.shard import Census, Shard, Side
+from widemargin.solvers.sharded.shard import PEAKS, Census, Shard, Side
 from widemargin.solvers.sharded.site import Site, Spread
 from widemargin.solvers.state import CAUTION, State, Survey
 
-PEAKS = 5  # fields of a census
 FINENESS = 64  # entries in a sketch, for each shard's share of a part
 
 
@@ -27,6 +26,10 @@ class ShardedState:
     """`sizes` count each shard's variables, and `total` is what they all sum to."""
 
     cached = False
+    _sides: list[Side]  # these three are what `survey` leaves for `part`
+    _spread: float
+    _violations: Spread
+    _lent: Any  # and this is what `part` leaves for `merge`
 
     def __init__(
         self, site: Site, shards: Spread, sizes: list[int], total: float, form: Form, exact: bool
@@ -58,12 +61,14 @@ class ShardedState:
 
     def part(self, size: int, evenly: bool) -> State:
         """Where violators are too many for it, it always has a sample of them."""
-        draw = {"spread": self._spread, "turn": next(self._turns) + self.size % 1000}
-        priority = self.shards.map(shard.priorities, self._violations, **draw)
+        turn = next(self._turns) + self.size % 1000  # a part must not draw as its whole just did
+        priority = self.shards.map(
+            shard.priorities, self._violations, spread=self._spread, turn=turn
+        )
         priority = priority.map(shard.with_extremes_first, self.shards, sides=self._sides)
         sizes = self._sizes if size >= self.size else self._quotas(priority, size)
         chosen = self.shards.map(shard.foremost, priority, sizes)
-        self._lent: Any = chosen
+        self._lent = chosen
         form = self.form._replace(copies=1)
         if size > self.capacity:
             return ShardedState(self._site, chosen, sizes, self._total, form, self.is_exact)
