@@ -12,7 +12,7 @@ playground: $(VENV)/.has-demo
 	$(BIN)/widemargin playground
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
