@@ -30,6 +30,7 @@ from widemargin.solvers.problem import (
 Distances = NDArray[np.float32]
 RISING, FALLING, EITHER, APART = range(4)
 EVEN_SHARE = 0.93
+BEHIND = 2.0**-20  # the least distance on the side with the smaller spread
 _ONE, _OUT_OF_PLAY = np.float32(1), np.float32(np.inf)
 _NEAREST, _FARTHEST = -24.0, 40.0  # the powers of two between which a threshold is sought
 
@@ -45,6 +46,8 @@ def survey(
     spread = max(first[0] - first[1], last[0] - last[1])
     for side in range(form.split + 1):
         top, bottom, level, _, _, _ = last if side else first
+        if top - bottom < spread:  # or its ties could crowd the other side's ends out of a block
+            top, bottom = top + BEHIND * spread, bottom - BEHIND * spread
         _rank(table, form.split, side, top, bottom, level, 1 / max(spread, 1e-300), distances)
     return (
         spread,
