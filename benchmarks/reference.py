@@ -39,7 +39,7 @@ def squared_distances(A, B, gamma):
     if sparse.issparse(A):
         norms = [np.ravel(points.multiply(points).sum(axis=1)) for points in (A, B)]
         return np.maximum(norms[0][:, None] + norms[1] - 2 * dense(A @ B.T), 0)
-    if A.shape[1] <= 32 or gamma * B.var(axis=0).sum() > 4:
+    if A.shape[1] <= 32 or not len(B) or gamma * B.var(axis=0).sum() > 4:
         return sum((a[:, None] - b) ** 2 for a, b in zip(A.T, B.T, strict=True))
     A, B = A - B.mean(axis=0), B - B.mean(axis=0)
     return np.maximum((A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1) - 2 * A @ B.T, 0)
