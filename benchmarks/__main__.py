@@ -14,7 +14,7 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-from benchmarks import cluster, commands, gpu, linear, showing, tuning
+from benchmarks import cluster, commands, corners, gpu, linear, showing, tuning
 from benchmarks.cases import CASES, DENSE_LINEAR, Case
 from benchmarks.measure import duration
 from benchmarks.startup import compile_all, startup_times
@@ -170,7 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="folder of NAME.train.svm.xz and NAME.test.svm.xz")
     names = [case.name for case in CASES] + [*tuning.CONTESTS]
-    names += ["start-up", "explain", "playground", "commands", "cluster", "device"]
+    names += ["start-up", "explain", "playground", "commands", "corners", "cluster", "device"]
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CASE")
     parser.add_argument("--skip", nargs="+", choices=[*PEERS, AVX2], default=[])
     parser.add_argument("--device", help="such as cuda; without it, the case 'device' is left out")
@@ -194,6 +194,7 @@ def main() -> None:
     has_page = "playground" in arguments.only and showing.CHROMIUM
     followed = list(showing.playground_times()) if has_page else []
     commanded = list(commands.command_times(arguments.data)) if "commands" in arguments.only else []
+    cornered = corners.corner_rows() if "corners" in arguments.only else []
     spread = list(cluster.cluster_rows()) if "cluster" in arguments.only else []
     has_device = "device" in arguments.only and arguments.device
     placed = list(gpu.device_rows(arguments.data, arguments.device)) if has_device else []
@@ -209,6 +210,7 @@ def main() -> None:
     for headings, times in (EXPLAIN_HEADINGS, explained), (PLAYGROUND_HEADINGS, followed):
         print_table(headings, [[name, *map(duration, seconds)] for name, seconds in times])
     print_table(("command", OURS, "LIBSVM", "ratio"), [command_row(*each) for each in commanded])
+    print_table(corners.HEADINGS, cornered)
     print_table(cluster.HEADINGS, spread)
     print_table(gpu.HEADINGS, placed)
 
