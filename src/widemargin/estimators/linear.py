@@ -64,14 +64,12 @@ class _LinearEstimator(Estimator):
                 warm = self._warm_start(self._shape_of_coef(examples))
                 trainer = Trainer(arranged(X), examples, objective, warm, control)
                 model = self._solve(trainer, multipliers)
-            self.coef_, intercepts = model.planes
-            self.coef_ = self.coef_ if isinstance(self, LinearSVC) else self.coef_[0]
+            normals, intercepts = model.planes
+            # In C's order, SciPy would copy all the weights for each product with sparse rows.
+            self.coef_ = np.asfortranarray(normals) if isinstance(self, LinearSVC) else normals[0]
             self.intercept_ = intercepts if self.fit_intercept else 0.0
-            self.n_iter_, self.certificate_, self._betas = (
-                model.steps,
-                model.certificate,
-                model.betas,
-            )
+            self.n_iter_, self.certificate_ = model.steps, model.certificate
+            self._betas = model.betas
             self.fit_status_ = self._fit_status(control)
         return self
 

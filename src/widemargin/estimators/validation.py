@@ -4,6 +4,7 @@ scikit-learn's checks take longer than a small fit, so input that plainly needs 
 Everything else, and every error, goes through scikit-learn.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,19 +28,34 @@ LARGEST_TOTAL_WEIGHT, LARGEST_TARGET = 1e300, 1e140
 
 def features(estimator: Any, X: Any, reset: bool) -> Matrix:
     """Check X. With `reset`, record its width and column names; without, compare with them."""
-    is_array = type(X) is np.ndarray
-    plain = is_array or type(X) in (sparse.csr_array, sparse.csr_matrix)
-    plain = plain and X.ndim == 2 and min(X.shape) > 0 and X.dtype.kind in "fiub"
-    if plain and not hasattr(estimator, "feature_names_in_"):
-        matrix = as_matrix(X)
+    numbers, names = _unwrapped(X)
+    plain = type(numbers) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+    if plain and numbers.ndim == 2 and min(numbers.shape) > 0 and numbers.dtype.kind in "fiub":
         if reset:
             estimator.n_features_in_ = X.shape[1]
-        values = matrix if is_array else matrix.data
-        if X.shape[1] == getattr(estimator, "n_features_in_", 0) and _is_finite(estimator, values):
-            return matrix
+            vars(estimator).update({"feature_names_in_": np.array(names, object)} if names else {})
+        fits = X.shape[1] == getattr(estimator, "n_features_in_", 0)
+        if fits and names == list(getattr(estimator, "feature_names_in_", ())):
+            matrix = as_matrix(numbers)
+            if _is_finite(estimator, matrix if type(matrix) is np.ndarray else matrix.data):
+                return matrix
     refuse_dask(X=X)
     options = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
     return as_matrix(validate_data(estimator, X, reset=reset, **options))
+
+
+def _unwrapped(X: Any) -> tuple[Any, list[str]]:
+    """The array in a pandas frame of plain numbers with distinct names, and those. Else X."""
+    if _is_pandas(X, "DataFrame"):
+        names = X.columns.tolist()
+        is_named = set(map(type, names)) == {str} and len(set(names)) == len(names)
+        if is_named and all(isinstance(t, np.dtype) and t.kind in "fiub" for t in X.dtypes.array):
+            return X.to_numpy(np.float64), names
+    return X, []
+
+
+def _is_pandas(value: Any, kind: str) -> bool:
+    return type(value) is getattr(sys.modules.get("pandas"), kind, None)
 
 
 def _is_finite(estimator: Any, values: Any) -> bool:
@@ -50,7 +66,9 @@ def _is_finite(estimator: Any, values: Any) -> bool:
 
 
 def column(estimator: Any, y: Any, row_count: int) -> NDArray[Any]:
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubUf"):
+    if _is_pandas(y, "Series") and (isinstance(y.dtype, np.dtype) or y.dtype == "str"):
+        y = y.to_numpy()
+    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubUfO"):
         if y is None:
             name = type(estimator).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
@@ -91,6 +109,8 @@ def class_labels(
 
 
 def distinct_labels(y: NDArray[Any]) -> NDArray[Any]:
+    if y.dtype.kind == "O" and set(map(type, y)) == {str}:  # sorting them all would be slow
+        return np.array(sorted(set(y)), object)
     if y.dtype.kind not in "iubUf":
         _check_targets(y)
     return np.unique(y)

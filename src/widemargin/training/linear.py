@@ -138,11 +138,7 @@ class Trainer(BaseTrainer):
         return self._model([self._solve(rows, losses, 0, 0, "")])
 
     def jointly(self, class_weights: Floats) -> LinearModel:
-        labels, present, is_pair = (
-            self._labels,
-            self._present(class_weights),
-            len(class_weights) == 2,
-        )
+        labels, present = self._labels, self._present(class_weights)
         prices = self._rows.penalties * class_weights[labels]
         rows = prices.nonzero()[0]
         data = rows, present.searchsorted(labels[rows]), prices[rows], len(present)
@@ -152,7 +148,7 @@ class Trainer(BaseTrainer):
             [self._run(methods, partial(crammer_singer.judge, problem, self._aim), "")]
         )
         model = _with_absent_classes(model, present, len(class_weights))
-        if is_pair:
+        if len(class_weights) == 2:
             return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
         return model
 
