@@ -11,6 +11,7 @@ from widemargin.runtime.threads import WORTH_STARTING, Job, Team
 
 GROUP_ROWS, GROUP_CLASSES = 384, 32  # two groups' kernel matrix serves all the pairs between them
 WORTH_A_TEAM = 2000  # rows in one pair
+PAIRS_ON_A_DEVICE = 4  # at once; more would only wait for the GIL
 
 
 def run_pairs(
@@ -37,7 +38,7 @@ def run_pairs(
     # In this order, pairs that run side by side seldom wait for one class's cache.
     large = ((rows > small) & ~heavy).nonzero()[0]
     large = large[(classes[large].sum(axis=1) % len(sizes)).argsort(kind="stable")]
-    team.map(run, [*large[:, None], *jobs])
+    team.map(run, [*large[:, None], *jobs], PAIRS_ON_A_DEVICE if team.device else team.size)
     return None
 
 

@@ -20,6 +20,7 @@ from widemargin.runtime.simd import MAX_LANES
 GROUP = 64  # columns summed in float32, in whatever order; the groups are summed in float64
 MOST_ROWS = 1 << 16  # in a tile
 ALIGNMENT = 8  # numbers; the fastest matrix products need it of every dimension
+AS_GOOD_AS_CACHED = 1 << 15  # rows; computing their columns takes less than waiting for them
 SPEEDUP = 16  # roughly, over one core on an active set
 
 
@@ -27,7 +28,10 @@ class DeviceRows(NamedTuple):
     count: int  # type: ignore[assignment]
     points: Array  # padded with repeats
     reach: Array
-    cached: bool = False
+
+    @property
+    def cached(self) -> bool:
+        return self.count <= AS_GOOD_AS_CACHED
 
 
 class TiledOperator:
