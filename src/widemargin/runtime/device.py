@@ -51,11 +51,7 @@ class Device:
         """An array on the device. One from NumPy is copied."""
         if not isinstance(values, np.ndarray):
             return values
-        given = self._torch.from_numpy(np.require(values, requirements=["C", "W"]))
-        if not self._is_gpu:
-            return given.clone()
-        # From pinned memory, the copy takes its turn on the device and nothing here waits for it.
-        return given.pin_memory().to(self.place, non_blocking=True)
+        return self._torch.tensor(np.ascontiguousarray(values), device=self.place)
 
     def get(self, values: Any) -> Any:
         """An array in NumPy. It waits for the device."""
