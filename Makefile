@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# They run alone, as Chromium and the server need both cores.
+BROWSER_TESTS := tests/test_playground_browser.py
 
 .PHONY: demo playground test lint bench figures
 
@@ -12,7 +14,8 @@ playground: $(VENV)/.has-demo
 	$(BIN)/widemargin playground
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --ignore=$(BROWSER_TESTS)
+	$(BIN)/python -m pytest $(BROWSER_TESTS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -173,6 +173,8 @@ def test_sliders_and_boxes_set_the_model(page):
     expect(page.locator(".point.given-up")).to_have_count(3)
     press(page, "Two rings")
     page.get_by_label("Poly").check()
+    expect(page.locator("#degree-slider")).to_be_visible()
+    figures(page)
     page.locator("#degree-slider").press("ArrowRight")
     assert figures(page)["validation accuracy"] == "90% (9/10)"
     page.locator("#gamma-slider").click(position={"x": 5, "y": 12})
