@@ -160,8 +160,10 @@ def command_row(name: str, times: list[float]) -> list[str]:
 
 def print_table(headings: tuple[str, ...], rows: list[list[str]]) -> None:
     """Columns that are empty are left out."""
+    if not rows:
+        return
     shown = [k for k in range(len(headings)) if any(k < len(row) and row[k] for row in rows)]
-    for cells in [headings, ["---"] * len(headings), *rows] if rows else []:
+    for cells in [headings, ["---"] * len(headings), *rows]:
         print("| " + " | ".join(cells[k] if k < len(cells) else "" for k in shown) + " |")
     print()
 

@@ -113,7 +113,7 @@ class Team:
 
         Inside them, `share` and `map` stay on that thread.
         """
-        threads = min(self.size, len(jobs), most)
+        threads = min(self.size, len(jobs), most) if len(jobs) > 1 else 1  # `size` is slow at first
         if threads < 2 or self.jobs_at_once > 1:
             return [function(job) for job in jobs]
         waiting = iter(list(enumerate(jobs)))
