@@ -1,7 +1,6 @@
 """Awkward shapes and settings, through each interface, beside scikit-learn, worst first."""
 
 import pickle
-import statistics
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from sklearn import svm
 from sklearn.metrics.pairwise import rbf_kernel
 
 import widemargin
-from benchmarks.measure import duration, timed
+from benchmarks.measure import duration, median_time, timed
 
 HEADINGS = "case", "work", "widemargin", "scikit-learn", "ratio"
 LEAST_SECONDS = 0.15
@@ -34,7 +33,7 @@ def wavy(rows, features):
 
 
 def counts(rows, features, each, classes=2):
-    """Sparse rows of unit length, whose features follow Zipf's law."""
+    """Sparse rows, whose features follow Zipf's law."""
     rng, y = np.random.default_rng(0), np.arange(rows) % classes
     columns = (features ** rng.random((rows, each))).astype(np.int32) - 1
     columns[:, :3] = (columns[:, :3] * classes + y[:, None]) % features
@@ -97,10 +96,7 @@ def cases() -> Iterator[tuple[str, Callable[[], tuple], str, dict]]:
 
 
 def seconds(call: Callable[[], object]) -> float:
-    times = [timed(call)[0]]
-    while sum(times) < LEAST_SECONDS:
-        times.append(timed(call)[0])
-    return statistics.median(times)
+    return median_time(call, timed(call)[0], LEAST_SECONDS)
 
 
 def works(model, X, y) -> dict[str, Callable[[], object]]:
@@ -115,12 +111,11 @@ def works(model, X, y) -> dict[str, Callable[[], object]]:
     return calls
 
 
-def corner_times(only: str = "") -> list[tuple[str, str, float, float]]:
+def corner_times() -> list[tuple[str, str, float, float]]:
     found = []
     for shape, make, estimator, settings in cases():
         shown = ", ".join(f"{k}={getattr(v, '__name__', v)}" for k, v in settings.items())
-        if only not in (name := f"{estimator}({shown}), {shape}"):
-            continue
+        name = f"{estimator}({shown}), {shape}"
         print(name, file=sys.stderr)
         data = make()
         with warnings.catch_warnings(action="ignore"):
@@ -131,8 +126,8 @@ def corner_times(only: str = "") -> list[tuple[str, str, float, float]]:
     return sorted(found, key=lambda row: row[3] / row[2])
 
 
-def corner_rows(only: str = "") -> list[list[str]]:
+def corner_rows() -> list[list[str]]:
     return [
         [name, work, duration(ours), duration(theirs), f"{theirs / ours:.2f}"]
-        for name, work, ours, theirs in corner_times(only)
+        for name, work, ours, theirs in corner_times()
     ]

@@ -23,12 +23,12 @@ from benchmarks.reference import audit
 RUNS, LEAST_SECONDS, SLOW_SECONDS = 3, 1.0, 4.0
 
 
-def median_time(call: Callable[[], object], warm_up: float) -> float:
-    """At least RUNS runs and LEAST_SECONDS. A run slower than SLOW_SECONDS is not repeated."""
+def median_time(call: Callable[[], object], warm_up: float, least: float = LEAST_SECONDS) -> float:
+    """At least RUNS runs and `least` seconds. A run slower than SLOW_SECONDS is not repeated."""
     if warm_up > SLOW_SECONDS:
         return warm_up
     times: list[float] = []
-    while len(times) < RUNS or sum(times) < LEAST_SECONDS:
+    while len(times) < RUNS or sum(times) < least:
         times.append(timed(call)[0])
     return statistics.median(times)
 

@@ -155,7 +155,8 @@ def outcome(seed):
 
 def _check_kernel(model, X, y, weights, container):
     claimed, found = model.certificate_, audit(model, X, y, weights)
-    found.resolution *= 1 + np.sqrt(len(X)) / 16  # where the copies of a row share one coefficient
+    most_copies = np.unique(X, axis=0, return_counts=True)[1].max()
+    found.resolution *= 1 + np.sqrt(most_copies - 1) / 16  # their penalties are summed into one
     if model.kernel == "linear":  # far from the origin, the intercept has only so many digits
         found.resolution += np.spacing((np.abs(dense(model.coef_)) @ np.abs(X.mean(axis=0))).max())
     if claimed.converged:

@@ -11,11 +11,11 @@ from widemargin.kernels.definitions import Kernel
 from widemargin.kernels.matrices import Matrix
 from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.runtime.arrays import Floats, Indices
-from widemargin.solvers.certificate import Measures, measure
+from widemargin.solvers.certificate import measure
 from widemargin.solvers.control import Control
 from widemargin.solvers.driver import Driver
 from widemargin.solvers.problem import BETA, Problem
-from widemargin.solvers.sharded.shard import Shard, without_gradient
+from widemargin.solvers.sharded.shard import Shard
 from widemargin.solvers.sharded.state import ShardedState
 from widemargin.solvers.start import make_feasible
 from widemargin.training.fit import Model, certified, scorer_for, set_gap_share
@@ -44,7 +44,8 @@ def train_on_cluster(
     pairs, entries = pairs_of(class_count), list[_Entries]()
     for pair in np.flatnonzero(ledger.sizes[pairs.classes].all(axis=1)).tolist():
         if entries and control.out_of_time():  # at beta = 0, the totals give the certificate
-            ledger.record(pair, _at_zero(_problem(stand_in, pairs.classes[pair], formulate, 0)), 0)
+            unbegun = _problem(stand_in, pairs.classes[pair], formulate, rows.reach)
+            ledger.record(pair, measure(unbegun.table, unbegun.form, 0.0), 0)
             continue
         state = _begun(site, rows, pairs.classes[pair], formulate)
         driver = Driver(control, ledger.name(pair), 0)
@@ -87,10 +88,6 @@ def _problem(examples: Examples, classes: Indices, formulate: Formulation, reach
     if problem.totals[0]:
         make_feasible(problem.table, problem.totals, problem.form, starts)
     return problem
-
-
-def _at_zero(problem: Problem) -> Measures:
-    return measure(without_gradient(_shard(problem)).table, problem.form, 0.0)
 
 
 def _outline(problem: Problem) -> tuple[float, Any]:

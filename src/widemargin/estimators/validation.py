@@ -33,7 +33,8 @@ def features(estimator: Any, X: Any, reset: bool) -> Matrix:
     if plain and numbers.ndim == 2 and min(numbers.shape) > 0 and numbers.dtype.kind in "fiub":
         if reset:
             estimator.n_features_in_ = X.shape[1]
-            vars(estimator).update({"feature_names_in_": np.array(names, object)} if names else {})
+        if reset and names:
+            estimator.feature_names_in_ = np.array(names, object)
         fits = X.shape[1] == getattr(estimator, "n_features_in_", 0)
         if fits and names == list(getattr(estimator, "feature_names_in_", ())):
             matrix = as_matrix(numbers)
