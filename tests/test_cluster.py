@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 
 import dask
 import dask.array as da
@@ -316,14 +317,23 @@ def task_keys(client):
     return set(client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks)))
 
 
-def test_ctrl_c_ends_the_remote_work_and_keeps_the_callers_data(client, monkeypatch):
+@pytest.mark.parametrize("dropped", [False, True])
+def test_ctrl_c_ends_the_remote_work_and_keeps_the_callers_data(client, monkeypatch, dropped):
     kept = client.persist(chunked(X) + 0)
     wait(kept)
     theirs, product = {future.key for future in client.futures_of(kept)}, site.ClusterSite.product
 
+    def interrupted(self, futures, gather=tasks.Tasks.gather):
+        if dropped:  # as it is when it arrives in a future's finaliser
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+        else:
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return gather(self, futures)
+
     def backlog(self, rows, *arguments):  # minutes of work stand before each product
         waits = self._tasks.map(time.sleep, [0.2] * 2000)
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        monkeypatch.setattr(tasks.Tasks, "gather", interrupted)
         return product(self, rows.map(lambda ids, _: ids, [waits] * len(rows)), *arguments)
 
     monkeypatch.setattr(site.ClusterSite, "product", backlog)

@@ -15,7 +15,7 @@ from benchmarks.reference import audit
 from tests.helpers import assert_truthful, overlapping
 from widemargin import SVC
 from widemargin.runtime import threads
-from widemargin.runtime.compiler import _interruptible
+from widemargin.runtime.interrupts import interruptible
 from widemargin.solvers import control
 
 HARD = {"C": 1e7, "gamma": 0.3}
@@ -37,7 +37,7 @@ def test_ctrl_c_stops_the_fit_and_leaves_the_estimator_usable(classes):
 
 
 def test_a_ctrl_c_that_the_compiler_swallows_is_raised_again():
-    with pytest.raises(KeyboardInterrupt), _interruptible(), suppress(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), interruptible(), suppress(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 

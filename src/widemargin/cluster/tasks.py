@@ -16,6 +16,8 @@ import dask
 from distributed import Client, Future, get_client, worker_client
 from distributed.system import MEMORY_LIMIT
 
+from widemargin.runtime.interrupts import interruptible
+
 FAN_IN = 8  # values that one task adds up
 # Dask warns of large arguments and advises scattering them, but they would not outlive a worker.
 QUIET = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
@@ -45,12 +47,13 @@ class Tasks:
         # If this fit is itself a task, it must leave the worker's thread to its own tasks.
         with suppress(ValueError):  # there is no worker here
             self._exits.enter_context(worker_client())
+        self._raise_dropped = self._exits.enter_context(interruptible())  # futures have finalisers
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, *exception: Any) -> None:
         for future in list(self._futures.values()):
             future.release()  # cancelling would also take chunks that the caller has persisted
-        self._exits.close()
+        self._exits.__exit__(*exception)
 
     def threads(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
@@ -91,6 +94,7 @@ class Tasks:
         return self.call(partial(_constant, value), None)
 
     def gather(self, futures: list[Future]) -> list[Any]:
+        self._raise_dropped()
         return list(self._client.gather(futures))
 
     def _kept(self, futures: Iterable[Future]) -> list[Future]:

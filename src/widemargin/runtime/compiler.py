@@ -5,10 +5,7 @@ compilation short, and leaves out reference counting.
 """
 
 import hashlib
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +13,8 @@ from typing import Any, TypeVar, cast
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic, register_jitable
+
+from widemargin.runtime.interrupts import interruptible
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,30 +56,8 @@ def _compile(function: Function, nogil: bool) -> Function:
         dispatcher: Any = njit(nogil=nogil, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
         dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
-    dispatcher.compile = _interruptible()(dispatcher.compile)
+    dispatcher.compile = interruptible()(dispatcher.compile)  # LLVM calls back by ctypes
     return cast(Function, dispatcher)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """LLVM calls back into Python through ctypes, which swallows a Ctrl-C. Raise it again."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    interrupts = []
-
-    def interrupt(*_: object) -> None:
-        interrupts.append(KeyboardInterrupt())
-        raise interrupts[-1]
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if interrupts:
-        raise interrupts[0]
 
 
 def _define_larger(typing: Any, a: Any, b: Any) -> Any:
