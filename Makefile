@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Reordered by their number of tests, the slowest files would come last.
+SIDE_BY_SIDE := --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 # They run alone, as Chromium and the server need both cores.
 BROWSER_TESTS := tests/test_playground_browser.py
 
@@ -14,7 +16,7 @@ playground: $(VENV)/.has-demo
 	$(BIN)/widemargin playground
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --ignore=$(BROWSER_TESTS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest $(SIDE_BY_SIDE) --ignore=$(BROWSER_TESTS)
 	$(BIN)/python -m pytest $(BROWSER_TESTS)
 
 lint: $(VENV)/.has-lint
