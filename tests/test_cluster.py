@@ -126,9 +126,10 @@ def test_a_linear_fit_is_the_optimum_and_says_so_truly(client, settings, classes
     assert model.certificate_.primal == pytest.approx(primal, rel=1e-9)
 
 
-def test_a_linear_fit_may_have_many_chunks_and_more_features_than_rows(client):
-    given = np.random.default_rng(0).normal(size=(300, 2100))
-    model = LinearSVC().fit(da.from_array(given, (30, 700)), Y[:300])
+@pytest.mark.parametrize(("features", "chunks"), [(5, (30, 2)), (2100, (150, 700))])
+def test_a_linear_fit_may_have_many_chunks_or_more_features_than_rows(client, features, chunks):
+    given = np.random.default_rng(0).normal(size=(300, features))
+    model = LinearSVC().fit(da.from_array(given, chunks), Y[:300])
     assert_as_on_one_machine(model, given, Y[:300])
 
 
