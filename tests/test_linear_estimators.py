@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -69,6 +70,17 @@ def test_random_problems(prototype, rows, features, classes, seed, log_C, log_sc
     if is_classifier(model):
         model.class_weight = {0: 2.5}
     assert_optimal(model.fit(X, y, weights), X, y, weights)
+    with mock.patch.object(plan, "WALK_ROWS", 0):  # as it goes on where the walk has failed
+        assert_optimal(model.fit(X, y, weights), X, y, weights)
+
+
+@pytest.mark.parametrize("prototype", MODELS[:3] + MODELS[4:], ids=repr)
+def test_the_walk_alone_solves_a_small_problem(prototype):
+    X, _ = overlapping(200, features=8)
+    model, y = clone(prototype), answers_for(prototype, X)
+    assert_optimal(model.fit(X, y), X, y)
+    assert model.n_iter_ == 1
+    assert model.certificate_.kkt_violation < 1e-11
 
 
 @each_model
@@ -88,7 +100,8 @@ def test_every_method_reaches_the_optimum_on_sparse_rows(prototype, intercept, r
 
 
 @each_model
-def test_many_unscaled_rows(prototype):
+def test_many_unscaled_rows(prototype, monkeypatch):
+    monkeypatch.setattr(plan, "WALK_ROWS", 0)
     X, _ = overlapping(900, features=6)
     y, X = answers_for(prototype, X), (X + 5) * np.logspace(-2, 4, 6)
     assert_optimal(clone(prototype).fit(X, y), X, y)

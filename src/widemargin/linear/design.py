@@ -18,7 +18,7 @@ from widemargin.runtime.threads import SLICE, Team
 # Work, as `runtime/threads.py` counts it.
 DENSE_ENTRY, SPARSE_ENTRY, ROW, TILE_ENTRY = 12.0, 25.0, 120.0, 2.5
 PART_WORK, MOST_PARTS, PARTS_BYTES = 1e6, 16, 32e6
-HEAVY = 30  # columns
+HEAVY, HEAVY_SHARE = 30, 0.5  # columns, and their share of a squared norm
 LARGEST_SQUARE = 1e200
 
 
@@ -120,6 +120,12 @@ class Design:
     @cached_property
     def transposed(self) -> "Design":
         return Design(_flipped(self.matrix), self.team)
+
+    @cached_property
+    def has_heavy_columns(self) -> bool:
+        """Whether a few columns make up much of the rows' length."""
+        squares = np.sort(self.mean_squares)
+        return bool(squares[-HEAVY:].sum() > HEAVY_SHARE * squares.sum())
 
     @cached_property
     def heaviest(self) -> tuple[Indices, "Design"]:

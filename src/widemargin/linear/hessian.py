@@ -74,10 +74,12 @@ class Hessian:
         )
         if factor:
             return products.mend(factor, vector), True
-        heavy = design.heaviest[0], self._heaviest.factor(curvatures, typical)
-        step, self._iterating = products.solve(
-            *heavy, scaling(ridge, diagonal, len(rows)), vector, accuracy, most
-        )
+        iteration = scaling(ridge, diagonal, len(rows)), vector, accuracy, most
+        if design.has_heavy_columns:
+            heavy = self._heaviest.factor(curvatures, typical)
+            step, self._iterating = products.solve(design.heaviest[0], heavy, *iteration)
+        else:
+            step, self._iterating = products.iterate(*iteration)
         return step, accuracy <= TIGHT
 
     @cached_property

@@ -31,16 +31,18 @@ class Products(NamedTuple):
 
     def mend(self, factor: Factor, vector: Floats) -> Floats:
         """Products keep the digits that a factor has lost, so it serves to precondition them."""
-        return self.iterate(factor.solve, vector, TIGHT / 10, MENDING)
+        return self.iterate(factor.solve, vector, TIGHT / 10, MENDING)[0]
 
-    def iterate(self, precondition: Map, vector: Floats, accuracy: float, most: int) -> Floats:
-        """On all the columns."""
+    def iterate(
+        self, precondition: Map, vector: Floats, accuracy: float, most: int
+    ) -> tuple[Floats, bool]:
+        """On all the columns. Also says whether it reached the accuracy."""
         design, ridge, rates, pulls, _ = self
 
         def multiply(v: Floats) -> Floats:
             return ridge * v + pulls(design, rates(design, v))
 
-        return conjugate_gradients(multiply, precondition, vector, accuracy, most, self.control)[0]
+        return conjugate_gradients(multiply, precondition, vector, accuracy, most, self.control)
 
     def solve(
         self,

@@ -62,9 +62,8 @@ class JointHessian:
             precondition = self._by_class(curvatures)
         columns, block = design.heaviest
         if classes * len(columns) > WIDEST:
-            return products.iterate(
-                precondition, vector, accuracy, MOST_ITERATIONS
-            ), accuracy <= TIGHT
+            step, _ = products.iterate(precondition, vector, accuracy, MOST_ITERATIONS)
+            return step, accuracy <= TIGHT
         heavy = (design.width * np.arange(classes)[:, None] + columns).ravel()
         step, _ = products.solve(
             heavy, self._factor(block, columns), precondition, vector, accuracy, MOST_ITERATIONS

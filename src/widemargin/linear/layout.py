@@ -73,12 +73,16 @@ def design_for(X: Matrix, index: Indices, centre: Centre, added: Floats, team: T
         )
         matrix[:, features:] = added
         return Design(matrix, team)
-    rows = sparse.csr_array(some_rows(X, index))
+    rows = some_rows(X, index)
     if len(columns):
-        rows = (
-            rows
-            - sparse.csr_array((values, columns, [0, len(values)]), (1, features))[
-                np.zeros(count, np.intp)
-            ]
-        )
-    return Design(sparse.hstack([rows, sparse.csr_array(added)], "csr"), team)
+        shift = sparse.csr_array((values, columns, [0, len(values)]), (1, features))
+        rows = rows - shift[np.zeros(count, np.intp)]
+    return Design(_beside(rows, added), team)
+
+
+def _beside(X: Sparse, added: Floats) -> Sparse:
+    """SciPy's `hstack` takes longer than a small fit."""
+    (count, more), width = added.shape, X.shape[1]
+    ends, columns = X.indptr[1:].repeat(more), np.arange(count * more) % (more or 1) + width
+    parts = np.insert(X.data, ends, added.ravel()), np.insert(X.indices, ends, columns)
+    return sparse.csr_array((*parts, X.indptr + more * np.arange(count + 1)), (count, width + more))

@@ -24,6 +24,7 @@ from widemargin.linear.newton import Newton
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem
 from widemargin.linear.row_descent import RowDescent, visit_cost
 from widemargin.linear.smoothed import SmoothedLosses
+from widemargin.linear.walk import Walk
 from widemargin.runtime.arrays import Floats
 from widemargin.solvers.control import Control
 
@@ -31,7 +32,10 @@ FEW_FEATURES = 30
 SOFT_STEPS = 6
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
+STEEP, TALL = 5.0, 1.75
 FINISH_ROWS, FINISH_SWEEPS = 2500, 20  # the most rows for `Finish`, and the descent before it
+WALK_ROWS, WALK_COLUMNS, WALK_NUMBERS = 1500, 48, 25_000  # the most for `Walk`
+FEW_STEPS = 100  # a limit below this asks for an early stop, which `Walk` has no use for
 L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
 NEAR = 0.05  # a descent that ends with less of a gap is worth going on from
 FIRST_PULL = 10.0  # on the strongest few columns, in l1's first round
@@ -53,12 +57,14 @@ def l2_methods(
     (theta, beta), is_soft = start, bool(losses[SOFTNESS, 0])
     if beta is not None:
         beta = beta.clip(losses[LOW], losses[HIGH]) if beta.shape == rows.shape else None
+    if _suits_walk(problem, control):
+        yield Walk(problem, False, theta)
+
     budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else _hinge_steps(design))
-    is_quadratic = is_soft and losses[LOW, 0] < 0 < losses[HIGH, 0] and design.count > design.width
     sweep = len(rows) * visit_cost(problem) + CALL_WORK
     is_small = len(rows) <= FINISH_ROWS and design.width <= MOST_ROWS
     can_finish = is_small and ridge.all() and not is_soft
-    if can_finish or (budget > FEWEST_SWEEPS * sweep and not is_quadratic):
+    if can_finish or (budget > FEWEST_SWEEPS * sweep and not _would_crawl(problem)):
         budget = FINISH_SWEEPS * sweep if can_finish else budget
         descent = RowDescent(problem, theta, beta, budget, pointwise)
         yield descent
@@ -83,6 +89,9 @@ def first_ease(sizes: Sizes, losses: Floats, unit: float) -> Floats:
 
 def l1_methods(problem: LinearProblem, theta: Floats | None, control: Control) -> Iterator[Method]:
     design, rows, losses, _, _ = problem
+    if _suits_walk(problem, control):
+        yield Walk(problem, True, theta)
+
     if design.width > FEW_COLUMNS:
         sweep = 4 * len(rows) * design.row_cost + CALL_WORK
         descent = ColumnDescent(problem, theta, L1_SWEEPS * sweep)
@@ -121,6 +130,28 @@ def newton_work(design: Design, count: int, steps: int) -> float:
         return steps * iterations * step
     grams = 1 + steps / 15  # the first is whole, and the others are updates
     return steps * (step + factoring_work(design.width)) + grams * design.count * design.gram_cost
+
+
+def _suits_walk(problem: LinearProblem, control: Control) -> bool:
+    design, rows, losses, ridge, _ = problem
+    is_small = len(rows) <= WALK_ROWS and len(rows) * design.width <= WALK_NUMBERS
+    return bool(
+        is_small
+        and design.width <= WALK_COLUMNS
+        and isinstance(design.matrix, np.ndarray)
+        and (losses[SOFTNESS, 0] or ridge.all())
+        and control.max_steps >= FEW_STEPS
+    )
+
+
+def _would_crawl(problem: LinearProblem) -> bool:
+    """Whether descent is known to lose. On soft losses, its sweeps grow with their steepness."""
+    design, _, losses, _, _ = problem
+    if not losses[SOFTNESS, 0] or design.count <= design.width:
+        return False
+    is_quadratic = losses[LOW, 0] < 0 < losses[HIGH, 0]
+    is_steep = design.sizes.mean_norm > STEEP * np.median(losses[SOFTNESS])
+    return bool(is_quadratic or (is_steep and FEW_FEATURES < design.width < design.count / TALL))
 
 
 def _hinge_steps(design: Design) -> int:

@@ -20,8 +20,8 @@ from widemargin.solvers.certificate import Certificate, Measures
 from widemargin.solvers.control import Control
 from widemargin.training.rows import DistinctRows, Examples
 
-# The gaps to aim at where that is cheap, so that small fits can be checked by hand. With squared
-# losses the gap is about the square of the error.
+# The gaps to aim at where that is cheap, so that small fits can be checked by hand. Where the
+# objective is smooth, the gap is about the square of the error.
 EXACT, EXACT_AT_CORNERS = 1e-15, 1e-11
 FEW_NUMBERS, FEW_CLASSES = 20_000, 10
 SIDE_BY_SIDE = 2e7  # entries; with more, each class's own arrays would take too much memory
@@ -124,7 +124,8 @@ class Trainer(BaseTrainer):
         self._warm, self._labels = warm, np.arange(len(self._counts)).repeat(self._counts)
         is_small = len(self._all) <= SMALL and self._design.matrix.size <= FEW_NUMBERS
         if is_small and examples.class_count <= FEW_CLASSES:
-            self._aim = min(self._aim, EXACT if objective.squared else EXACT_AT_CORNERS)
+            is_smooth = objective.squared and not objective.l1
+            self._aim = min(self._aim, EXACT if is_smooth else EXACT_AT_CORNERS)
 
     def regression(self, epsilon: float) -> LinearModel:
         assert self._rows.targets is not None
@@ -187,7 +188,7 @@ class Trainer(BaseTrainer):
         if self._objective.l1:
             methods = plan.l1_methods(problem, start.theta, self._control)
         else:
-            unit = float(np.abs(losses[TARGET]).mean()) or 1.0
+            unit = float(np.abs(losses[TARGET]).sum()) / len(rows) or 1.0
             methods = plan.l2_methods(problem, start, unit, False, self._control)
         judge = partial(gaps.judge, problem, self._objective.l1, self._aim)
         return self._run(methods, judge, name, middle)
