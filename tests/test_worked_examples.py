@@ -49,6 +49,11 @@ def test_two_rings(settings, training_right, new_right):
     assert (model.predict(NEW_RINGS) == NEW_RING_LABELS).sum() == new_right
 
 
+def test_of_many_optimal_multipliers_it_gives_those_of_a_hand_solution():
+    X, y = [[1, 1], [2, 2], [2, 0], [0, 0], [1, 0], [0, 1]], [1, 1, 1, -1, -1, -1]
+    assert_allclose(SVC(kernel="linear", C=np.inf).fit(X, y).dual_coef_, [[-2, -2, 4]])
+
+
 def test_lifted_rings_are_parted_by_a_plane():
     def lift(X):
         return np.column_stack([X, (X**2).sum(axis=1)])

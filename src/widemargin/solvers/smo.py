@@ -27,6 +27,7 @@ from widemargin.solvers.problem import BETA, GRADIENT, HIGH, LOW, extremes, leve
 
 CAPACITY = 1 << TAG_BITS
 OVERSHOOT = 1.3  # over-relaxation: any value below 2 ascends, and this saves a fifth of the steps
+BY_HAND = 24  # variables; up to so many, exact steps keep round numbers where optima are many
 OUT_OF_REACH = 1e15  # spreads from the level; float32 can still square this
 RUNAWAY = 1e6  # spreads; a slope gets there only if K is not positive semidefinite
 LONGEST = 1e290  # step; every finite bound is nearer
@@ -44,7 +45,7 @@ def smo(
     size, width = table.shape[1], lanes(block)
     beta, low, high = table[BETA], table[LOW], table[HIGH]
     far, flat, unit = (1e37, 1e-20, 1e-7) if block.itemsize == 4 else (1e300, 1e-200, EPSILON)
-    work = _workspace(block)
+    work, overshoot = _workspace(block), OVERSHOOT if size > BY_HAND else 1.0
     # A side's barrier is zero where one of its variables can move that way, and far elsewhere.
     g, half_diagonal, barriers = work[0], work[1], work[2:]
     padded = (size + width - 1) // width * width
@@ -92,7 +93,7 @@ def smo(
             continue
 
         curvature_ij = 2 * max(half_diagonal[i] + half_diagonal[j] - block[i, j], least_curvature)
-        best = OVERSHOOT * (g[i] - g[j]) / curvature_ij * spread
+        best = overshoot * (g[i] - g[j]) / curvature_ij * spread
         room = min(high[i] - beta[i], beta[j] - low[j])
         change = min(best, room, LONGEST)
         beta[i] = moved(beta[i], change, high[i])
