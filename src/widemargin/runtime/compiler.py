@@ -4,8 +4,10 @@ Compiled code allocates nothing: callers hand it its arrays. That keeps
 compilation short, and leaves out reference counting.
 """
 
+import gc
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -56,8 +58,21 @@ def _compile(function: Function, nogil: bool) -> Function:
         dispatcher: Any = njit(nogil=nogil, cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no cache folder is writable
         dispatcher = njit(nogil=nogil, **_OPTIONS)(function)
-    dispatcher.compile = interruptible()(dispatcher.compile)  # LLVM calls back by ctypes
+    dispatcher.compile = _compiling()(dispatcher.compile)
     return cast(Function, dispatcher)
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Numba makes so many objects that looking for garbage among them takes a tenth of its time."""
+    was_collecting = gc.isenabled()
+    try:
+        gc.disable()
+        with interruptible():  # LLVM calls back by ctypes
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _define_larger(typing: Any, a: Any, b: Any) -> Any:
