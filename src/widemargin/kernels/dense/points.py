@@ -8,7 +8,8 @@ from widemargin.runtime.arrays import Floats, Indices, read_only
 from widemargin.runtime.compiler import compiled, reduction
 from widemargin.runtime.loops import add_multiple
 
-CENTRE_SAMPLE, BY_HAND = 64, 12  # rows
+CENTRE_SAMPLE, WIDE_SAMPLE, BY_HAND = 64, 13, 12  # rows
+WIDE = 4096  # features; three passes over the larger sample would be much of a fit
 
 
 class Points:
@@ -35,7 +36,8 @@ def centre_for(kernel: Kernel, X: Floats, index: Indices) -> Floats:
     """
     if not kernel.allows_centring:
         return np.zeros(X.shape[1])
-    sample = np.ascontiguousarray(index[:: 1 + len(index) // CENTRE_SAMPLE])
+    size = CENTRE_SAMPLE if X.shape[1] < WIDE else WIDE_SAMPLE
+    sample = np.ascontiguousarray(index[:: 1 + len(index) // size])
     distances = Points(X, sample, _mean(X, sample, np.ones(len(sample)))).squared_norms
     median = float(np.sort(distances)[len(sample) // 2])
     centre = _mean(X, sample, np.where(distances > 3 * median, 0.0, 1.0))
