@@ -7,8 +7,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 
+import widemargin
 from tests.helpers import FAMILY, overlapping
 from widemargin import SVC
+
+
+def test_a_module_has_the_same_names():
+    assert set(widemargin.svm.__all__) == set(svm.__all__)
+    assert all(getattr(widemargin.svm, name) is getattr(widemargin, name) for name in svm.__all__)
 
 
 @pytest.mark.parametrize("estimator", FAMILY)

@@ -1,5 +1,6 @@
 from . import libsvm as libsvm
 from . import plot as plot
+from . import svm as svm
 from .estimators.classifiers import SVC as SVC
 from .estimators.classifiers import NuSVC as NuSVC
 from .estimators.inputs import FeatureMap as FeatureMap
