@@ -15,10 +15,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, normalize
 
-from tests.helpers import column, overlapping
-from widemargin import SVC, SVCCV, SVRCV
+from tests.helpers import answers_for, column, overlapping, words
+from widemargin import SVC, SVCCV, SVRCV, load, save
 from widemargin.solvers.control import Control
 
 FULL_GRID = {"Cs": 2.0 ** np.arange(-5, 16, 2), "gammas": 2.0 ** np.arange(-15, 4, 2)}
@@ -127,6 +127,24 @@ def test_a_few_rows_with_many_copies_are_learned(rule, noise):
         "one of twenty levels": (np.eye(20)[levels], levels % 3 == 0),
     }[rule]
     assert SVCCV().fit(X, y ^ (rng.random(2000) < noise)).score(X, y) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_so_is_a_table_that_has_no_pattern(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(3, size=(2000, 3))
+    y = rng.integers(2, size=(3, 3, 3))[tuple(X.T)]
+    assert SVCCV().fit(X, y).score(X, y) == 1
+
+
+def test_sparse_rows_of_length_one_are_not_standardised(tmp_path):
+    counts = words(120, 300)
+    X, y = normalize(counts), answers_for(SVC(), counts, classes=2)
+    grid = {"Cs": [1, 10], "gammas": [0.5]}
+    save(SVCCV(**grid).fit(X, y), tmp_path / "model.wm")
+    expected = SVCCV(**grid, scale=None).fit(X, y).decision_function(X)
+    assert load(tmp_path / "model.wm").decision_function(X) == pytest.approx(expected)
+    assert SVCCV(**grid).fit(3 * X, y).best_estimator_["scaler"].scale_.min() < 1
 
 
 def test_a_scorer_gets_a_pipeline_and_the_frame_in_the_search_and_after():

@@ -36,11 +36,19 @@ class Results:
         mean = _mean(self._outcomes[point][0])
         self.means[point] = -math.inf if math.isnan(mean) else float(f"{mean:.{DIGITS}g}")
 
+    def keep(self, points: Sequence[Point]) -> None:
+        self.means = {point: self.means[point] for point in points}
+
     def best(self, kernel: str | None = None, slack: float = 0.0) -> Point:
         """The simplest point, of one kernel or any, that scores within `slack` of the highest."""
         means = {p: mean for p, mean in self.means.items() if kernel in (None, p.kernel)}
         enough = max(means.values()) - slack
         return min((p for p in means if means[p] >= enough), key=lambda point: point.complexity)
+
+    def closest_fit(self) -> Point:
+        """The point with the best training scores. A larger gamma leaves room for more rows."""
+        scores = {p: np.nan_to_num(_mean(self._outcomes[p][1]), nan=-np.inf) for p in self.means}
+        return max(scores, key=lambda p: (float(f"{scores[p]:.{DIGITS}g}"), p.complexity[::-1]))
 
     def standard_error(self, point: Point) -> float:
         scores = self._outcomes[point][0]

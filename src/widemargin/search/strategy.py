@@ -16,6 +16,7 @@ from widemargin.search.space import Point, Space
 SMALL_ENOUGH, GROWTH = 2000, 4  # distinct rows in the first sample, and from each to the next
 ROWS_A_CLASS = 30  # the least in a sample, on average
 NOISE, LUCK = 0.25, 0.5  # standard errors: a gain not worth pursuing, and a lead not worth trusting
+PLAIN = 3.0  # standard errors: a lead that the best of dozens seldom has by luck
 PATIENCE = 3  # rounds in a row that gain only noise; after the first sample, 1
 
 
@@ -53,21 +54,20 @@ def search(spaces: Sequence[Space], samples: Iterable[Validation], whole: Valida
     return results
 
 
-def distrust_a_tie(spaces: Sequence[Space], results: Results) -> None:
-    """Keep only the middle points, if no point has plainly beaten the simplest.
+def distrust_a_tie(spaces: Sequence[Space], results: Results, has_cells: bool) -> None:
+    """If no point has plainly beaten the simplest, keep only those that will fit the rows.
 
     It is for rows with many copies. Folds that hold out whole cells of a table may show no skill,
     as for XOR, and yet new rows will fall in those cells, where a constant model is of no use.
+    Without cells, the copies may be only weights, so it does less.
     """
     best, simplest = results.best(), results.best(slack=math.inf)
-    lead = results.means[best] - results.means[simplest]
+    lead, error = results.means[best] - results.means[simplest], results.standard_error(best)
     middles = [space.middle for space in spaces if space.middle in results.means]
-    if (
-        middles
-        and not any(space.is_given for space in spaces)
-        and lead <= results.standard_error(best)
-    ):
-        results.means = {point: results.means[point] for point in middles}
+    if has_cells and lead <= PLAIN * error:
+        results.keep([results.closest_fit()])
+    elif middles and lead <= error:
+        results.keep(middles)
 
 
 def _climb(space: Space, start: Point | None, validation: Validation) -> bool:

@@ -42,10 +42,11 @@ def run_search(
     _check_scores(search, results, scoring.refusal)
     if control.timed_out:
         _warn_of_time(search, len(results.means), results is not whole.results)
+    has_many_copies = data.weights.sum() > MANY_COPIES * splits.distinct_rows
     if not results.means:
         results.add(spaces[0].middle, [Outcome()] * len(splits))
-    elif splits.are_ours and data.weights.sum() > MANY_COPIES * splits.distinct_rows:
-        strategy.distrust_a_tie(spaces, results)
+    elif splits.are_ours and has_many_copies and not any(space.is_given for space in spaces):
+        strategy.distrust_a_tie(spaces, results, whole.has_cells())
     return results, [point for space in spaces for point in space.in_order(results.means)]
 
 

@@ -31,7 +31,9 @@ class Preparation:
             if X.shape[0] != len(train):
                 raise ValueError(f"preprocessor gave {X.shape[0]} rows for {len(train)}.")
         if search.scale is not None:
-            self._add("scaler", _scaler(search.scale, search._grids, X))
+            # With weights, a constant column's variance can round below zero. It is not used.
+            with np.errstate(invalid="ignore"):
+                self._add("scaler", _scaler(search.scale, search._grids, X))
 
     def stacked_on(self, X: Any) -> Matrix:
         """The training rows and then these others, all transformed."""
@@ -58,12 +60,18 @@ def takes_sparse(scaler: Any) -> bool:
     return scaler is None or get_tags(scaler).input_tags.sparse
 
 
+def _is_normalised(X: Any) -> bool:
+    """As tf-idf is. Standardising would make its rare words outweigh the common ones."""
+    squares = np.asarray(X.multiply(X).sum(axis=1))
+    return bool(((np.abs(squares - 1) < 1e-4) | (squares == 0)).all())
+
+
 def _scaler(scale: str, grids: Grids, X: Any) -> Any:
     """Zeros stay zeros in sparse data, and in any other where that changes nothing but speed."""
     if scale == "minmax":
         return MaxAbsScaler() if sparse.issparse(X) else MinMaxScaler((-1, 1))
     if sparse.issparse(X):
-        return StandardScaler(with_mean=False)
+        return StandardScaler(with_mean=False, with_std=not _is_normalised(X))
     ignores_shifts = set(grids.kernels) <= {"rbf", "linear"} and "scale" not in (grids.gammas or [])
     is_mostly_zeros = np.count_nonzero(X) < MOSTLY_ZEROS * np.prod(X.shape)
     return StandardScaler(with_mean=not (ignores_shifts and is_mostly_zeros))

@@ -73,6 +73,12 @@ class Trials:
         fold = self._fold(self.usable[0]) if self.usable else self._prepared(rows, rows[:1])
         return scales_of(fold.points, fold.weights, fold.examples.penalties, fold.examples.targets)
 
+    def has_cells(self) -> bool:
+        """Whether the features take few values, as categories do."""
+        points = self._fold(self.usable[0]).points
+        values = points if isinstance(points, np.ndarray) else points.data
+        return 2 * len(np.unique(values)) <= values.size
+
     def _fold(self, split: int) -> Fold:
         fold = self._kept.get(split) or self._prepared(*self._splits[split])
         if bytes_of(fold.points) * len(self._splits) <= FOLDS_SHARE * self._control.cache_bytes:
