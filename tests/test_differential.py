@@ -2,12 +2,20 @@
 
 import pytest
 
-from tests.differential import outcome, trial
+from tests.differential import variants
+from tests.differential.plain import plain
+from tests.differential.problems import trial
 
-TIES_ON_THE_SETTLED_SIDE = 30554
+TIES_ON_THE_SETTLED_SIDE, WEIGHTS_AND_A_CONSTANT_COLUMN = 30554, 43
 SEEDS = [seed for seed in range(300) if len(trial(seed).X) < 2000] + [TIES_ON_THE_SETTLED_SIDE]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_problem_is_solved_or_rightly_refused(seed):
-    assert outcome(seed) != "gave up"
+    assert plain(seed) != "gave up"
+
+
+@pytest.mark.parametrize("check", variants.CHECKS)
+@pytest.mark.parametrize("seed", [*range(20), WEIGHTS_AND_A_CONSTANT_COLUMN])
+def test_so_it_is_in_the_other_ways_to_fit(check, seed):
+    assert check(seed) != "gave up"
