@@ -1,6 +1,7 @@
 """Kernel values in plain float64 NumPy, apart from the solver's tiles, caches and float32."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from widemargin.runtime.threads import Team
 
 TILE_ROWS, TILE_COLUMNS = 128, 1024
 WIDE = 200  # features, from which taller tiles repay the loss of the CPU's cache
+FULL = 0.05  # the share of nonzeros from which one side of a sparse product is better dense
 FAR_TERM = 1e3  # from here on, an RBF argument taken from dot products would lose three digits
 MOST_VALUES = 2_500_000_000  # 20 GB
 
@@ -73,9 +75,7 @@ class Gram:
         self.data = self.checked if stays_dense else self._reader.data(self.checked)
         weights = np.ones(self.count) if weights is None else weights
         self.kernel = self._reader.kernel(self._owner, self.data, weights)
-        self.is_numeric = not isinstance(
-            self.kernel, Precomputed
-        )  # so there are points between rows
+        self.is_numeric = not isinstance(self.kernel, Precomputed)  # it has points between rows
         self.is_linear = isinstance(self.kernel, Kernel) and self.kernel.kind == LINEAR
         self._centre, self._by_differences, self._blur = None, False, 1.0
         if isinstance(self.kernel, Kernel) and self.kernel.kind == RBF:
@@ -91,42 +91,53 @@ class Gram:
 
     def between(self, source: Any, rows: Indices, columns: Indices) -> Floats:
         """K(source[rows], data[columns])."""
-        return _finite(self._against(columns)(source, rows))
+        return _finite(self._against(columns)(self._taken(source, rows)))
 
     def sums(self, rows: Indices, columns: Indices, weights: Floats) -> tuple[Floats, float]:
         """K[rows, columns] @ weights, and what float64 can resolve of it."""
         sums, sizes = np.zeros((2, len(rows)))
         is_positive = isinstance(self.kernel, Kernel) and self.kernel.kind == RBF
         height = TILE_ROWS * (1 if self.data.shape[-1] < WIDE else 4)
-        for start in range(0, len(columns), TILE_COLUMNS):
-            part = weights[start : start + TILE_COLUMNS]
-            values_for = self._against(columns[start : start + TILE_COLUMNS])
-            for first in range(0, len(rows), height):
-                tile = values_for(self.data, rows[first : first + height])
-                sums[first : first + height] += tile @ part
-                sizes[first : first + height] += (tile if is_positive else abs(tile)) @ abs(part)
+        panels = [
+            (self._against(columns[part]), weights[part])
+            for part in _slices(len(columns), TILE_COLUMNS)
+        ]
+        for some in _slices(len(rows), height):
+            taken = self._taken(self.data, rows[some])
+            for values_for, part in panels:
+                tile = values_for(taken)
+                sums[some] += tile @ part
+                sizes[some] += (tile if is_positive else abs(tile)) @ abs(part)
         return sums, RESOLUTION * self._blur * float(_finite(sizes).max())
 
-    def _against(self, columns: Indices) -> Callable[[Any, Indices], Floats]:
-        """From some rows of a source to their kernel values against these training rows."""
+    def _taken(self, source: Any, rows: Indices) -> Any:
+        """Some rows of a source, as the functions of `_against` take them."""
+        if isinstance(self.kernel, Kernel):
+            return self._augmented(self.kernel, source[rows], is_left=True)
+        return source, rows
+
+    def _against(self, columns: Indices) -> Callable[[Any], Floats]:
+        """From taken rows to their kernel values against these training rows."""
         kernel = self.kernel
         if isinstance(kernel, Kernel):
-            others = self._augmented(kernel, self.data[columns], is_left=False)
-            others = others.T.tocsr() if sparse.issparse(others) else others.T
+            others = self._augmented(kernel, self.data[columns], is_left=False).T
+            if sparse.issparse(others):
+                is_full = others.nnz >= FULL * math.prod(others.shape)
+                others = others.toarray("C") if is_full else others.tocsr()
             return partial(self._by_formula, kernel, others)
-        taken = kernel.take(self.data, columns)
+        others = kernel.take(self.data, columns)
 
-        def supplied(source: Any, rows: Indices) -> Floats:
+        def supplied(taken: tuple[Any, Indices]) -> Floats:
+            source, rows = taken
             values = np.empty((len(rows), len(columns)))
             with Team(1) as alone:
-                kernel.fill(source, rows, taken, np.arange(len(rows)), values, alone)
+                kernel.fill(source, rows, others, np.arange(len(rows)), values, alone)
             return values
 
         return supplied
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _by_formula(self, kernel: Kernel, others: Any, source: Any, rows: Indices) -> Any:
-        points = self._augmented(kernel, source[rows], is_left=True)
+    def _by_formula(self, kernel: Kernel, others: Any, points: Any) -> Any:
         if self._by_differences:
             argument = -kernel.scale / 2 * cdist(points, others.T, "sqeuclidean")
         else:
@@ -148,6 +159,10 @@ class Gram:
 
     def _centred(self, rows: Any) -> Any:
         return rows if self._centre is None else dense(rows) - self._centre
+
+
+def _slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(first, first + size) for first in range(0, count, size))
 
 
 def _finite(values: Floats) -> Floats:

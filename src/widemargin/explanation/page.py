@@ -1,15 +1,12 @@
 """A report as sections, and those as text for a terminal or HTML for a notebook."""
 
 import html
-import io
 import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 WIDTH, DIGITS = 100, 5
 NOISE = 1e-11  # of the numbers beside it: anything smaller is rounding, and prints as 0
@@ -96,15 +93,13 @@ def _as_text(section: Section) -> str:
 
 def _aligned(table: pd.DataFrame) -> str:
     """Numbers to the right and words to the left, allowing for wide characters."""
-    grid = Table(box=None, pad_edge=False)
-    for heading, cells in table.items():
-        are_words = any(cell[:1].isalpha() and cell not in ("inf", "nan") for cell in cells)
-        grid.add_column(Text(str(heading)), justify="left" if are_words else "right")
-    for line in table.itertuples(index=False):
-        grid.add_row(*map(Text, line))
-    text = io.StringIO()
-    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(grid)
-    return text.getvalue()
+    columns = []
+    for heading, values in table.items():
+        are_words = any(cell[:1].isalpha() and cell not in ("inf", "nan") for cell in values)
+        cells, pad = [str(heading), *values], str.ljust if are_words else str.rjust
+        width = max(map(cell_len, cells))
+        columns.append([pad(cell, width + len(cell) - cell_len(cell)) for cell in cells])
+    return "\n".join(map("  ".join, zip(*columns, strict=True)))
 
 
 def _as_html(section: Section) -> str:
