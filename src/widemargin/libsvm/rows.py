@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -12,7 +13,7 @@ from widemargin.files import Location, quoted, reading_text
 
 LARGEST_INDEX = 100_000_000
 BLOCK = 1 << 22  # characters to parse at once
-_NUMBER = r"[-+.0-9eE]++"  # `float` checks the rest
+_NUMBER = r"[-+.0-9eE]++"  # reading it checks the rest
 
 
 class Rows(NamedTuple):
@@ -94,21 +95,20 @@ def used_indices(X: Any) -> NDArray[Any]:
 
 def formatted(heads: NDArray[Any], X: Any, digits: int = 17) -> str:
     """With 17 digits, every float64 reads back as itself."""
-    pairs = np.column_stack([X.indices, X.data]).ravel()
-    numbers = np.insert(pairs, (2 * X.indptr[:-1]).repeat(heads.shape[1]), heads.ravel())
-    head, pair = "%.17g " * heads.shape[1], f"%d:%.{digits}g "
-    layout = "".join(f"{head}{pair * count}\n" for count in np.diff(X.indptr).tolist())
-    return layout % tuple(numbers.tolist())
+    indices, starts = np.unique(X.indices), X.indptr[:-1]
+    slots = np.array([f"{index}:%.{digits}g " for index in indices.tolist()], object)
+    layout = np.insert(slots[indices.searchsorted(X.indices)], starts, "\n" + "%.17g " * heads.shape[1])
+    numbers = np.insert(X.data, starts.repeat(heads.shape[1]), heads.ravel())
+    return ("".join(layout.tolist())[1:] + "\n") % tuple(numbers.tolist())
 
 
 def _parsed(block: dict[int, str], source: str, heads: int) -> Rows:
     shape = re.compile(rf"(?:{_NUMBER}(?:\s++|$)){{{heads}}}(?:[0-9]++:\s*+{_NUMBER}\s*+)*+")
     texts = block.values()
-    words = " ".join(texts).replace(":", " ").split() if all(map(shape.fullmatch, texts)) else ["?"]
-    try:
-        numbers = np.fromiter(map(float, words), np.float64, len(words))
-    except ValueError:
-        numbers = np.array([np.nan])
+    numbers = np.array([np.nan])
+    if all(map(shape.fullmatch, texts)):
+        with suppress(ValueError):
+            numbers = np.loadtxt([" ".join(texts).replace(":", " ")], ndmin=1)
     if not np.isfinite(numbers).all():
         faults = ((line, fault) for line in block if (fault := _fault(block[line], heads)))
         raise ValueError("{}, line {}: {}".format(source, *next(faults)))
