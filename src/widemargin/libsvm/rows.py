@@ -97,7 +97,9 @@ def formatted(heads: NDArray[Any], X: Any, digits: int = 17) -> str:
     """With 17 digits, every float64 reads back as itself."""
     indices, starts = np.unique(X.indices), X.indptr[:-1]
     slots = np.array([f"{index}:%.{digits}g " for index in indices.tolist()], object)
-    layout = np.insert(slots[indices.searchsorted(X.indices)], starts, "\n" + "%.17g " * heads.shape[1])
+    layout = np.insert(
+        slots[indices.searchsorted(X.indices)], starts, "\n" + "%.17g " * heads.shape[1]
+    )
     numbers = np.insert(X.data, starts.repeat(heads.shape[1]), heads.ravel())
     return ("".join(layout.tolist())[1:] + "\n") % tuple(numbers.tolist())
 

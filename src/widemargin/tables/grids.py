@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +12,56 @@ import pyarrow.compute as pc
 from widemargin.tables.header import Header, Row
 from widemargin.tables.table import Table
 
+Grid = Any  # some rows, as an Arrow array of lists of text
+Item = TypeVar("Item")
+
 CELLS_AT_ONCE, LEAST_ROWS = 1 << 19, 256
 
 
-def tables_of(rows: Iterable[Row], header: Header, empty: Table) -> Iterator[Table]:
+def rows_at_once(width: int) -> int:
+    return max(CELLS_AT_ONCE // max(width, 1), LEAST_ROWS)
+
+
+def batches(rows: Iterable[Item], header: Header) -> Iterator[list[Item]]:
+    rows = iter(rows)
+    while batch := list(islice(rows, rows_at_once(len(header.cells)))):
+        yield batch
+
+
+def grids_of(rows: Iterable[Row], header: Header) -> Iterator[Grid]:
+    return (pa.array(batch, pa.list_(pa.large_string())) for batch in batches(rows, header))
+
+
+def tables_of(grids: Iterable[Grid], header: Header, empty: Table) -> Iterator[Table]:
     """The rows under the header, some at a time. Empty ones and repeats of the header are not."""
-    width, rows, first = len(header.cells), iter(rows), header.place + 2
-    while chunk := list(islice(rows, max(CELLS_AT_ONCE // width, LEAST_ROWS))):
-        gaps = [place for place, row in enumerate(chunk) if row == [""]] if width == 1 else []
-        for place, row in enumerate(chunk):
-            if len(row) != width:
-                chunk[place] = _fitted(row, header, f"{empty.source}, row {first + place}")
-            elif row == header.cells:
-                chunk[place] = [""] * width
-        cells = pc.utf8_trim_whitespace(pa.array(chain.from_iterable(chunk), pa.large_string()))
-        kept = pc.binary_length(cells).to_numpy().reshape(-1, width).any(axis=1).nonzero()[0]
+    names, first = [cell.strip() for cell in header.cells], header.place + 2
+    width, last = len(names), header.span - 1
+    for grid in grids:
+        counts = pc.list_value_length(grid).to_numpy()
+        for place in np.flatnonzero(counts != width):
+            _check_fit(grid[place].as_py(), header, f"{empty.source}, row {first + place}")
+        cells = pc.utf8_trim_whitespace(_rectangle(grid, counts, width))
+        is_kept = pc.binary_length(cells).to_numpy().reshape(-1, width).any(axis=1)
         if width == 1:  # a gap is written as "", and an empty line has no cell at all
-            kept = np.union1d(kept, gaps).astype(np.intp)
-        if len(kept):
+            is_kept |= counts == 1
+        for place in np.flatnonzero(pc.equal(cells[last::width], names[last])):
+            is_kept[place] &= cells.slice(place * width, width).to_pylist() != names
+        if len(kept := is_kept.nonzero()[0]):
             columns = [cells.take(kept * width + k) for k in range(width)]
             yield replace(empty, columns=columns, rows=first + kept)
-        first += len(chunk)
+        first += len(grid)
 
 
-def _fitted(row: Row, header: Header, where: str) -> Row:
+def _rectangle(grid: Grid, counts: Any, width: int) -> Any:
+    """The cells, row by row, with each row cut or filled to this width."""
+    places, columns = grid.offsets.to_numpy()[:-1, None], np.arange(width)
+    is_absent = counts[:, None] <= columns
+    return grid.values.take(pa.array((places + columns).ravel(), mask=is_absent.ravel())).fill_null(
+        ""
+    )
+
+
+def _check_fit(row: Row, header: Header, where: str) -> None:
     """A lone cell is a note. Otherwise a cell too few or too many puts values in wrong columns."""
     width = len(header.cells)
     is_short = len(row) < header.span and any(map(str.strip, row[1:]))
@@ -43,4 +70,3 @@ def _fitted(row: Row, header: Header, where: str) -> Row:
         raise ValueError(
             f"{where}: it has {len(row)} cells, and the header has {header.span}.{advice}"
         )
-    return (row + [""] * width)[:width]

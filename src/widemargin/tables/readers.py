@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from widemargin.files import Location, plain_name, quoted, reading, reading_text
 from widemargin.libsvm import rows as libsvm
 from widemargin.tables import table
-from widemargin.tables.grids import CELLS_AT_ONCE, LEAST_ROWS, tables_of
+from widemargin.tables.grids import Grid, batches, grids_of, rows_at_once, tables_of
 from widemargin.tables.header import HEAD, Header, Row, header_in
 from widemargin.tables.table import Habits, Table, column_names, name_key
 
@@ -54,8 +54,9 @@ def _text(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Par
         headers = {each: header_in(_leniently(head, each), wanted) for each in SEPARATORS}
         separator = max(headers, key=lambda each: (headers[each].matches, headers[each].names))
         header = headers[separator]
-        rows = _records(lines, separator, header, path)
-        yield from _tables(rows, header, str(path), habits, separator)
+        yield from _tables(
+            _grids(lines, separator, header, path), header, str(path), habits, separator
+        )
 
 
 def _leniently(lines: list[str], separator: str) -> list[Row]:
@@ -65,14 +66,24 @@ def _leniently(lines: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _records(lines: Iterable[str], separator: str, header: Header, path: Location) -> Iterator[Row]:
-    """The rows after the header. Read less strictly, a stray quote would swallow later rows."""
+def _grids(lines: Iterator[str], separator: str, header: Header, path: Location) -> Iterator[Grid]:
+    """The rows after the header. Until a quotation mark comes, splitting the lines finds them."""
+    done = len(list(islice(_records(lines, separator, path, strict=False), header.place + 1)))
+    for batch in batches(lines, header):
+        if len(header.cells) == 1 or '"' in "".join(batch):
+            yield from grids_of(_records(chain(batch, lines), separator, path, done), header)
+            return
+        yield pc.split_pattern(pa.array(batch, pa.large_string()), separator)
+        done += len(batch)
+
+
+def _records(
+    lines: Iterable[str], separator: str, path: Location, done: int = 0, strict: bool = True
+) -> Iterator[Row]:
+    """`done` rows come before these. Unless it is strict, a stray quote swallows later rows."""
     lines = (_SPACE_AFTER_QUOTE.sub('"', line) if '" ' in line else line for line in lines)
-    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
-    done = 0
     try:
-        done = len(list(islice(csv.reader(lines, **dialect), header.place + 1)))
-        for row in csv.reader(lines, strict=True, **dialect):
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
             yield row
             done += 1
     except csv.Error as error:
@@ -115,7 +126,7 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
         raise ValueError(f"{path} has such a table on the sheets {both}. Choose with --sheet.")
     source = f"{path}, sheet {quoted(best)}" if len(sheets) > 1 else str(path)
     rows = islice(rows_of(best), headers[best].place + 1, None)
-    yield from _tables(rows, headers[best], source, habits, None)
+    yield from _tables(grids_of(rows, headers[best]), headers[best], source, habits, None)
 
 
 def _written(number: float, habits: Habits) -> str:
@@ -124,7 +135,7 @@ def _written(number: float, habits: Habits) -> str:
 
 
 def _tables(
-    rows: Iterable[Row], header: Header, source: str, habits: Habits, separator: str | None
+    grids: Iterable[Grid], header: Header, source: str, habits: Habits, separator: str | None
 ) -> Iterator[Table]:
     if not header.cells:
         return
@@ -132,7 +143,7 @@ def _tables(
         raise ValueError(f"{source} needs a row of column names above its values.")
     names, no_rows = column_names(header.cells, source), np.empty(0, np.intp)
     empty = Table(source, names, [], no_rows, habits, separator, header.place + 1)
-    yield from tables_of(rows, header, empty)
+    yield from tables_of(grids, header, empty)
 
 
 def _parquet(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Part]:
@@ -142,7 +153,7 @@ def _parquet(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[
         try:
             content, first = ParquetFile(file), 1
             names = column_names(content.schema_arrow.names, str(path))
-            for batch in content.iter_batches(max(CELLS_AT_ONCE // max(len(names), 1), LEAST_ROWS)):
+            for batch in content.iter_batches(rows_at_once(len(names))):
                 rows = np.arange(first, first := first + len(batch))
                 columns = [as_text(values, habits) for values in batch.columns]
                 yield Table(str(path), names, columns, rows, habits)
