@@ -25,7 +25,9 @@ from sklearn.preprocessing import OneHotEncoder
 from tests.helpers import output, overlapping, refusal, run, run_python, words
 from tests.test_tables import CLEAN, TABLE, VARIANTS, loans, with_line
 from tests.test_worked_examples import EIGHT, EIGHT_LABELS
-from widemargin import SVC, SVR, load, save
+from widemargin import SVC, SVR, OneClassSVM, load, save
+from widemargin.analysis import answers
+from widemargin.prediction.scoring import Scorer
 from widemargin.tables import grids
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -246,6 +248,8 @@ def test_numbers_in_another_style_are_read_right_or_named():
     warnings = run("predict", "m.wm", written("size,share\n8,3%\n,\n99000000,3%\n")).stderr
     assert "row 4, column 'size': '99000000' is far outside" in warnings
     assert "row 3: it has no values, so it gets no line" in warnings
+    with pytest.warns(UserWarning, match="row 3: it has no values, so it gets no answer"):
+        assert len(load("m.wm").predict(written("size,share\n80000,3%\n,\n90000,3%\n"))) == 2
 
 
 def test_a_gap_in_a_file_of_one_column_is_a_row():
@@ -275,6 +279,36 @@ def test_models_saved_from_python_predict_and_explain():
     save(SVR().fit(numbers, table["rate"]), "m.wm")
     assert "row 6, column 'rate'" in refusal("predict", "m.wm", written(TABLE))
     assert "no probabilities" in refusal("predict", "m.wm", data, "--probabilities")
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [
+        (SVC(probability=True, random_state=0), 2),
+        (SVC(probability=True, random_state=0, decision_function_shape="ovo"), 4),
+        (SVC(gamma=3), 4),
+        (SVC(gamma=3, break_ties=True), 4),
+        (OneClassSVM(), 2),
+    ],
+)
+def test_one_pass_over_the_rows_gives_every_column(model, classes, monkeypatch):
+    X, y = overlapping(240, classes=classes)
+    save(model.fit(X[:40], y[:40] + 0.0), "m.wm")
+    methods = [model.predict, model.decision_function, getattr(model, "predict_proba", None)]
+    expected = np.column_stack([method(X) for method in filter(None, methods)])
+    scored, in_chunks = [], Scorer._in_chunks
+
+    def counting(scorer, function, count, team):
+        scored.append(count)
+        return in_chunks(scorer, function, count, team)
+
+    monkeypatch.setattr(Scorer, "_in_chunks", counting)
+    monkeypatch.setattr(answers, "SCORES_AT_ONCE", 200)
+    flags = ["--scores", "--probabilities"][: 1 + bool(methods[2])]
+    found = predicted("m.wm", written(pd.DataFrame(X).add_prefix("x")), *flags)
+    assert_allclose(found, expected, atol=1e-12)
+    assert sum(scored) == len(X)
+    assert found["prediction"].dtype == model.predict(X).dtype
 
 
 def test_explain_gives_the_eight_points_by_hand():

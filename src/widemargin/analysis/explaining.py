@@ -7,7 +7,8 @@ from sklearn.pipeline import Pipeline
 
 from widemargin.analysis import sections
 from widemargin.analysis.dataset import Dataset, read_examples
-from widemargin.analysis.predicting import Columns, inputs_for
+from widemargin.analysis.inputs import inputs_for
+from widemargin.analysis.spreadsheet import Columns
 from widemargin.analysis.view import View
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR

@@ -2,22 +2,17 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from widemargin.libsvm.rows import Rows
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.tables import readers
 from widemargin.tables.columns import Category, Column, whole_numbers
 from widemargin.tables.layouts import Layout
 from widemargin.tables.table import Habits, Table
-
-
-class Inputs(NamedTuple):
-    X: Any  # as the search takes it
 
 
 def _has_classes(model: "TableModel") -> bool:
@@ -61,25 +56,34 @@ class TableModel:
     def classes_(self) -> NDArray[Any]:
         if not isinstance(self.target, Category):
             raise AttributeError("A regressor has no classes_.")
-        return np.sort(labels_of(self.target)[self.search.classes_])
+        return np.sort(self.named(self.search.classes_))
 
     def predict(self, data: Any) -> NDArray[Any]:
         """The class or the value of each row."""
-        found: NDArray[Any] = self.search.predict(self.inputs(data).X)
-        return labels_of(self.target)[found] if isinstance(self.target, Category) else found
+        return self.named(self.search.predict(self._matrix(data)))
 
     @available_if(_has_classes)  # type: ignore[untyped-decorator]
     def predict_proba(self, data: Any) -> Floats:
         """The probability of each of ``classes_``, for each row."""
-        return np.asarray(self.search.predict_proba(self.inputs(data).X)[:, self._order])
+        return self.ordered(self.search.predict_proba(self._matrix(data)))
 
     @available_if(_has_classes)  # type: ignore[untyped-decorator]
     def decision_function(self, data: Any) -> Floats:
         """A score for each of ``classes_`` or, with two, one that is positive for the second."""
-        scores = self.search.decision_function(self.inputs(data).X)
-        return np.asarray(
-            scores[:, self._order] if scores.ndim == 2 else scores * np.diff(self._order)
+        return self.ordered(self.search.decision_function(self._matrix(data)))
+
+    def named(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        """The search's predictions, with classes in place of their codes."""
+        return (
+            labels_of(self.target)[predictions]
+            if isinstance(self.target, Category)
+            else predictions
         )
+
+    def ordered(self, values: Floats) -> Floats:
+        """The search's scores or probabilities, by ``classes_``."""
+        order = self.named(self.search.classes_).argsort()
+        return np.asarray(values[:, order] if values.ndim == 2 else values * np.diff(order))
 
     def habits(self, given: Habits) -> Habits:
         return replace(
@@ -89,19 +93,13 @@ class TableModel:
             usual_decimal=self.learned.usual_decimal,
         )
 
-    def inputs(self, data: Any) -> Inputs:
-        """To read the rows once, for several of the methods."""
-        if isinstance(data, Inputs):
-            return data
+    def _matrix(self, data: Any) -> Any:
         if isinstance(data, str | os.PathLike):
-            data = readers.read(data, self.layout.names, self.habits(Habits()))
-        elif hasattr(data, "columns") and not isinstance(data, Table):
-            data = readers.from_frame(data, self.habits(Habits()))
-        if not isinstance(data, Table | Rows):
+            part = readers.read(data, self.layout.names, self.habits(Habits()))
+        elif hasattr(data, "columns"):
+            part = readers.from_frame(data, self.habits(Habits()))
+        else:
             raise TypeError(f"Expected a DataFrame or a file's path; got {type(data).__name__}.")
-        return Inputs(self.layout.matrix(data))
-
-    @property
-    def _order(self) -> NDArray[Any]:
-        assert isinstance(self.target, Category)
-        return np.argsort(labels_of(self.target)[self.search.classes_])
+        if isinstance(part, Table):
+            part.warn_of_empty_rows(part.rows[0], "it has no values, so it gets no answer.")
+        return self.layout.matrix(part)

@@ -20,33 +20,13 @@ from widemargin.runtime.arrays import Indices, Mask
 MOST_COLUMNS, NAMES_SHOWN = 200_000, 12
 MISSING = (
     *("", "?", "na", "n/a", "n.a.", "n.a", "n\\a", "nan", "-nan", "null", "(null)", "<na>", "\\n"),
-    *(
-        "missing",
-        "(blank)",
-        "缺失",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#num!",
-        "#name?",
-        "#null!",
-    ),
+    *("missing", "(blank)", "缺失"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
 # These are classes in some targets. In a feature, they lose nothing by counting as missing.
 OFTEN_MISSING = (
-    "none",
-    "nil",
-    "unknown",
-    "未知",
-    "无",
-    "-",
-    "--",
-    "---",
-    "\N{EN DASH}",
-    "—",
-    ".",
-    "..",
+    *("none", "nil", "unknown", "未知", "无"),
+    *("-", "--", "---", "\N{EN DASH}", "—", ".", ".."),
 )
 
 
@@ -105,6 +85,11 @@ class Table:
         """Of the file's first such row, if any."""
         if len(numbers):
             self._warn_once(reason, f"{self.source}, row {numbers[0]}: {reason}")
+
+    def warn_of_empty_rows(self, start: int, reason: str) -> None:
+        """From this row on. Whoever pastes answers beside the rows must know if some have none."""
+        rows = np.append(start - 1, self.rows)
+        self.warn_of_rows(rows[:-1][np.diff(rows) > 1] + 1, reason)
 
     def _warn_once(self, topic: str, message: str) -> None:
         if topic not in self.warned:
