@@ -369,3 +369,25 @@ def test_mistakes_are_named_and_leave_no_figure():
         with pytest.raises((ValueError, TypeError), match=message):
             draw()
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize(("classes", "features"), [(2, 2), (9, 2), (3, 1)])
+def test_long_class_names_stay_apart_and_leave_room_for_the_picture(classes, features):
+    X, codes = make_blobs(60, centers=classes, n_features=features, random_state=1)
+    y = [f"Carcinoma of the lobe, moderately differentiated, grade {k}, seen again" for k in codes]
+    shown = plot.boundary(SVC().fit(X, y), X, y)
+    presentable(shown)
+    assert len(set(labels(shown)[:classes])) == classes
+    frame = shown.ax_.get_window_extent()
+    assert max(frame.width, frame.height) > 0.45 * shown.figure_.bbox.width
+    assert all(text.get_window_extent().width < frame.width / 2 for text in shown.ax_.texts)
+
+
+def test_a_calibrated_model_shows_where_its_prediction_changes():
+    X, y = overlapping(150, features=2)
+    y[:60] = 0
+    model = SVC(probability=True, random_state=0).fit(X, y)
+    curve = plot.boundary(model, X, y).even_odds_.get_paths()[0].vertices
+    assert_allclose(model.predict_proba(curve), 0.5, atol=2e-3)
+    assert np.abs(model.decision_function(curve)).min() > 0.02
+    assert plot.boundary(SVC().fit(X, y), X, y).even_odds_ is None

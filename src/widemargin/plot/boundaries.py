@@ -52,8 +52,9 @@ def boundary(
     Returns
     -------
     Display
-        With ``regions_``, ``boundary_``, ``margins_``, ``training_``, ``validation_``, ``free_``,
-        ``bounded_``, ``given_up_`` and ``legend_``. What the picture lacks is None.
+        With ``regions_``, ``boundary_``, ``margins_``, ``even_odds_``, ``training_``,
+        ``validation_``, ``free_``, ``bounded_``, ``given_up_`` and ``legend_``. What the picture
+        lacks is None.
     """
     subject = Subject(model, X, y, sample_weight, pair)
     view = view_of(subject, features)
@@ -104,7 +105,7 @@ def draw(
         ax.set(xlim=limits[0], ylim=limits[1], xlabel=view.labels[0], ylabel=view.labels[1])
         ax.set_aspect("equal" if same_scale else "auto")
     dots, keys = draw_rows(ax, subject, colouring, training, held_out, scale)
-    return style.display(ax, **artists, **dots), keys + entries
+    return style.display(ax, **{"even_odds_": None} | artists, **dots), keys + entries
 
 
 def _limits(shown: list[Points], apart: bool) -> Floats:

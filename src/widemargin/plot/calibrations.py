@@ -39,7 +39,10 @@ def calibration(model: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Any = None)
     probabilities = model.predict_proba(X)
     labels = labels_in(model, y, len(probabilities))
     if len(model.classes_) == 2:
-        claimed, subject = np.ones(len(labels), np.intp), f"class {style.plain(model.classes_[1])}"
+        claimed, subject = (
+            np.ones(len(labels), np.intp),
+            f"class {style.class_names(model.classes_)[1]}",
+        )
     else:
         claimed, subject = probabilities.argmax(axis=1), "the likeliest class"
     given = probabilities[np.arange(len(labels)), claimed]

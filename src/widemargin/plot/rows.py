@@ -31,7 +31,8 @@ class Colouring:
         if self._is_labelled:
             classes, palette = subject.classes, style.colours(len(subject.classes))
             shown = classes if subject.part is None else subject.check.problem.classes
-            self.names = ["the rest" if c is ... else f"class {style.plain(c)}" for c in shown]
+            names = dict(zip(classes, style.class_names(classes), strict=True))
+            self.names = ["the rest" if c is ... else f"class {names[c]}" for c in shown]
             self.colours = [style.GREY if c is ... else palette[classes.index(c)] for c in shown]
             absent = 0 if ... in shown else -1
             self._labels = np.array([shown.index(c) if c in shown else absent for c in classes])

@@ -1,7 +1,8 @@
 """The look that the pictures share. Its colours stay apart under the common colour blindnesses."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, takewhile
 from numbers import Real
 from typing import Any
 
@@ -26,7 +27,9 @@ PALETTE = ORANGE, BLUE, GREEN, PINK, SKY, VERMILION, YELLOW = (
 INK, GREY = "#1a1a1a", "#6b6b6b"
 BOUNDARY: dict[str, Any] = {"color": INK, "linewidth": 1.8, "linestyle": "solid"}
 MARGIN: dict[str, Any] = {"color": INK, "linewidth": 1.0, "linestyle": "dashed"}
+EVEN_ODDS: dict[str, Any] = {"color": VERMILION, "linewidth": 1.4, "linestyle": "dotted"}
 MOST_COLOURS = 10
+IN_A_LEGEND, IN_THE_FRAME = 28, 13  # characters of a class's name
 Entry = tuple[Any, str]  # of a legend
 Drawn = tuple[dict[str, Any], list[Entry]]  # artists by name, and their entries
 
@@ -92,6 +95,18 @@ def tint(colour: Any, strength: float) -> Any:
 def plain(text: Any) -> str:
     """The user's word, which matplotlib must not read as mathematics."""
     return name(text).replace("$", r"\$")
+
+
+def class_names(classes: Sequence[Any], most: int = IN_A_LEGEND) -> list[str]:
+    """Short, and all different. Long ones lose the start that all share, then their middles."""
+    names = list(map(str, classes))
+    shared = list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False)))
+    if (cut := min(len(shared), max(map(len, names)) - most + 1)) > 1:
+        names = [f"…{each[cut:]}" for each in names]
+    half = most // 2
+    names = [each if len(each) <= most else f"{each[:half]}…{each[-half:]}" for each in names]
+    counts = Counter(names := list(map(plain, names)))
+    return [f"{each} ({k})" if counts[each] > 1 else each for k, each in enumerate(names, 1)]
 
 
 def shown(value: Any) -> str:

@@ -59,6 +59,14 @@ class Subject:
     def has_bounds(self) -> bool:
         return any(check.has_bounds for check in self.checks)
 
+    @property
+    def even_odds(self) -> list[float]:
+        """The score at which `predict` changes, if it goes by the probabilities of two classes."""
+        svm = self.svm
+        if isinstance(svm, Estimator) and len(self.classes) == 2 and hasattr(svm, "predict_proba"):
+            return list(svm.probB_ / svm.probA_)
+        return []
+
     def marks(self) -> dict[str, Mask]:
         """The rows of each kind. One that is at its bound in any part counts as bounded."""
         free, bounded, given_up = np.zeros((3, self.data.gram.count), np.bool_)

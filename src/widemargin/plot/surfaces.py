@@ -12,13 +12,22 @@ from scipy import ndimage
 from widemargin.explanation.problem import FRONTIER, TUBE
 from widemargin.plot import style
 from widemargin.plot.rows import Colouring
-from widemargin.plot.style import BOUNDARY, MARGIN, Drawn, Entry
+from widemargin.plot.style import BOUNDARY, EVEN_ODDS, MARGIN, Drawn, Entry
 from widemargin.plot.subject import Subject
 from widemargin.plot.view import View
 from widemargin.runtime.arrays import Floats
 
 BUDGET = 3e10  # multiply-adds for a grid, which take about a second
 DEEP, PALE = 0.26, 0.10  # tints beyond the margin, and within it
+BRIEF = 4  # characters of a region's name, past which it is written small
+REGION_NAME: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "weight": "bold",
+    "zorder": 5,
+    "in_layout": False,
+    "bbox": {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0},
+}
 
 
 def draw_plane(
@@ -52,8 +61,9 @@ def draw_plane(
         "regions_": ax.contourf(*grid, scores, [-span, -1, 0, 1, span], colors=list(tints)),
         "boundary_": lines([0], BOUNDARY),
         "margins_": lines([-1, 1], MARGIN),
+        "even_odds_": lines(subject.even_odds, EVEN_ODDS),
     }
-    return artists, _margin_entries()
+    return artists, _margin_entries(subject)
 
 
 def draw_line(ax: Any, subject: Subject, view: View, limits: Floats) -> Drawn:
@@ -62,7 +72,9 @@ def draw_line(ax: Any, subject: Subject, view: View, limits: Floats) -> Drawn:
     scores = view.model_at(x[:, None])
     if subject.part is None:
         (curve,) = ax.step(x, scores, **BOUNDARY)
-        ax.set_yticks(range(len(subject.classes)), map(style.plain, subject.classes))
+        ax.set_yticks(
+            range(len(subject.classes)), style.class_names(subject.classes, style.IN_THE_FRAME)
+        )
         ax.set_ylabel("class")
         return {"regions_": None, "boundary_": curve, "margins_": None}, [(curve, "prediction")]
     target = style.plain(getattr(subject.y, "name", None) or "y")
@@ -87,15 +99,16 @@ def draw_line(ax: Any, subject: Subject, view: View, limits: Floats) -> Drawn:
         "curve_": ax.plot(x, scores, color=style.GREY)[0],
         "boundary_": ax.axhline(0, **BOUNDARY),
         "margins_": [ax.axhline(level, **MARGIN) for level in levels],
+        "even_odds_": next((ax.axhline(level, **EVEN_ODDS) for level in subject.even_odds), None),
     }
-    return artists, [(artists["curve_"], "score, f"), *_margin_entries()[: 1 + bool(levels)]]
+    return artists, [(artists["curve_"], "score, f"), *_margin_entries(subject)]
 
 
-def _margin_entries() -> list[Entry]:
-    return [
-        (Line2D([], [], **BOUNDARY), "boundary, f = 0"),
-        (Line2D([], [], **MARGIN), "margins, f = ±1"),
-    ]
+def _margin_entries(subject: Subject) -> list[Entry]:
+    looks = [(BOUNDARY, "boundary, f = 0")]
+    looks += [(MARGIN, "margins, f = ±1")] * (subject.task is not FRONTIER)
+    looks += [(EVEN_ODDS, "probability ½, where\nthe prediction changes")] * len(subject.even_odds)
+    return [(Line2D([], [], **look), label) for look, label in looks]
 
 
 def _classes(ax: Any, grid: Any, winners: Any, subject: Subject, colouring: Colouring) -> Drawn:
@@ -103,7 +116,8 @@ def _classes(ax: Any, grid: Any, winners: Any, subject: Subject, colouring: Colo
     regions = ax.pcolormesh(
         *grid, winners, cmap=tints, vmin=-0.5, vmax=tints.N - 0.5, rasterized=True
     )
-    edges = []
+    edges, names = [], style.class_names(subject.classes, style.IN_THE_FRAME)
+    look = REGION_NAME | {"fontsize": "medium" if max(map(len, names)) <= BRIEF else "x-small"}
     for label in np.unique(winners):
         wins = winners == label
         if not wins.all():
@@ -111,13 +125,6 @@ def _classes(ax: Any, grid: Any, winners: Any, subject: Subject, colouring: Colo
             edges.append(ax.contour(*grid, blurred, [0.5], colors=style.INK, linewidths=1.0))
         if len(style.PALETTE) < tints.N:  # write its name where its region is widest
             deepest = ndimage.distance_transform_edt(np.pad(wins, 1))[1:-1, 1:-1].argmax()
-            box = {
-                "boxstyle": "round,pad=0.15",
-                "facecolor": "white",
-                "alpha": 0.85,
-                "linewidth": 0,
-            }
-            place, text = (each.flat[deepest] for each in grid), style.plain(subject.classes[label])
-            ax.text(*place, text, ha="center", va="center", weight="bold", bbox=box, zorder=5)
+            ax.text(*(each.flat[deepest] for each in grid), names[label], **look)
     entry = Line2D([], [], color=style.INK, linewidth=1.0), "boundary"
     return {"regions_": regions, "boundary_": edges, "margins_": None}, [entry]
