@@ -333,6 +333,22 @@ def test_explain_checks_a_saved_model_against_its_own_rows():
     assert "does not have the rows" in refusal("explain", "m.wm", written(TABLE))
 
 
+def test_explain_numbers_sparse_rows_and_those_of_a_python_model_as_the_file_does():
+    X = words(60, 200)
+    y = np.arange(60) % 2
+    dump_svmlight_file(X.toarray(), y, "data", zero_based=False, comment="a note")
+    lines = np.arange(60) + Path("data").read_text().count("#") + 1
+    output("fit", "data", *QUICK)
+    save(SVC().fit(X, y), "python.wm")
+    for model, rows in [
+        ([], lines),
+        (["python.wm"], lines),
+        (["data.wm"], np.delete(lines, load("data.wm").held_out)),
+    ]:
+        output("explain", *model, "data", "--out", "rows.csv")
+        assert_array_equal(pd.read_csv("rows.csv")["row"], rows)
+
+
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()

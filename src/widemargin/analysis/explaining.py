@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from widemargin.analysis import sections
@@ -13,16 +14,18 @@ from widemargin.analysis.view import View
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.separability import in_terms_of_file
-from widemargin.explanation.explain import explain
+from widemargin.explanation.explain import fit_of, report_on
 from widemargin.explanation.many import Explanations
 from widemargin.explanation.models import unwrapped
 from widemargin.explanation.page import as_text
 from widemargin.files import Location, quoted
 from widemargin.libsvm.rows import Rows
+from widemargin.runtime.arrays import Indices
 from widemargin.tables import readers
 from widemargin.tables.columns import Category, Number
 from widemargin.tables.layouts import Named
 from widemargin.tables.model import TableModel, labels_of
+from widemargin.tables.readers import Part
 from widemargin.tables.table import Habits
 
 
@@ -43,12 +46,16 @@ def of_table(data: Dataset, settings: dict[str, Any]) -> Any:
         steps = [("encoder", layout.encoder(standardise=False))]
     with in_terms_of_file(data.source, "rows", examples.rows):
         view = View(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
-    return explain(view.svm, *view.rows(examples._replace(X=X)))
+    return _report(view.svm, *view.rows(examples._replace(X=X)), examples.rows)
 
 
 def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> Any:
     if not isinstance(model, TableModel):
-        return explain(model, *_rows_for(model, path, target, habits))
+        wanted = [*getattr(model, "feature_names_in_", []), *filter(None, [target])]
+        content = readers.read(path, wanted, habits)
+        X = inputs_for(model, content, [target] if target else [])
+        numbers = content.lines if isinstance(content, Rows) else content.rows
+        return _report(model, X, _targets(model, content, target), numbers)
     examples, _ = read_examples(path, model.layout, model.target, model.habits(habits))
     if examples.checksum != model.checksum:
         raise ValueError(
@@ -56,7 +63,15 @@ def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> 
             f"{model.summary['data']}."
         )
     view = View(model.search.best_estimator_, model.layout, model.target)
-    return explain(view.svm, *view.rows(examples.without(model.held_out)))
+    training = examples.without(model.held_out)
+    return _report(view.svm, *view.rows(training), training.rows)
+
+
+def _report(model: Any, X: Any, y: Any, numbers: Indices) -> Any:
+    """Its rows go by their numbers in the file."""
+    fit = fit_of(unwrapped(model), X, y, None)
+    fit.data.names = pd.Index(numbers, name="row")
+    return report_on(fit)
 
 
 def overview(model: Any) -> str:
@@ -70,21 +85,20 @@ def columns_of(report: Any) -> Columns:
     return [(name, column.to_numpy()) for name, column in table.items()]
 
 
-def _rows_for(model: Any, path: Location, target: str | None, habits: Habits) -> tuple[Any, Any]:
-    """For a model that was saved from Python."""
-    wanted = [*getattr(model, "feature_names_in_", []), *filter(None, [target])]
-    content = readers.read(path, wanted, habits)
-    X = inputs_for(model, content, [target] if target else [])
+def _targets(model: Any, content: Part, target: str | None) -> Any:
+    """y for a model that was saved from Python."""
     if isinstance(content, Rows) or hasattr(model, "score_samples"):
-        return X, getattr(content, "labels", None)
+        return getattr(content, "labels", None)
     if target is None:
-        raise ValueError(f"Name the column of {path} that the model predicts, with --target.")
+        raise ValueError(
+            f"Name the column of {content.source} that the model predicts, with --target."
+        )
     if not hasattr(model, "classes_"):
-        return X, Number(target).read(content)
+        return Number(target).read(content)
     codes = Category(target, list(map(str, model.classes_)), True, True).read(content)
     if not (is_known := codes >= 0).all():
         content.refuse(is_known.argmin(), target, "is not among the model's classes.")
-    return X, model.classes_[codes.astype(np.intp)]
+    return model.classes_[codes.astype(np.intp)]
 
 
 def one_part(report: Any, labels: tuple[str, ...] | None) -> Any:

@@ -26,13 +26,13 @@ class View:
             self.svm.classes_ = labels_of(target)[self.svm.classes_]
 
     def rows(self, examples: Examples) -> tuple[Any, Any]:
-        """X as the SVM sees it, and y. A frame's index has the rows' numbers in the file."""
-        X, y, numbers = examples
+        """X as the SVM sees it, and y."""
+        X, y, _ = examples
         for step in self._steps:
             X = step.transform(X)
         if self._has_names and not sparse.issparse(X):
-            X = pd.DataFrame(X, numbers, self._names)
+            X = pd.DataFrame(X, columns=self._names)
             self.svm.feature_names_in_ = np.array(self._names, object)
         if isinstance(self._target, Category):
             return X, labels_of(self._target)[y]
-        return X, pd.Series(y, numbers, name=self._target.name)
+        return X, pd.Series(y, name=self._target.name)

@@ -77,7 +77,11 @@ def explain(
         return PlaneExplanation(check_plane(w, b), "Your w and b", check_plane)
     if b is not None:
         raise ValueError("b needs its w, or multipliers as alpha.")
-    fit, source = fit_of(found, X, y, sample_weight, tol), type(found.svm).__name__
+    return report_on(fit_of(found, X, y, sample_weight, tol))
+
+
+def report_on(fit: Fit) -> Explanation | Explanations:
+    source = type(fit.svm).__name__
     if len(fit.parts) > 1 and fit.has_margins:
         return Explanations(fit, source)
     check = fit.check(0)
