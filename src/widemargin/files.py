@@ -12,11 +12,12 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, TypeAlias
 
 Location: TypeAlias = str | os.PathLike[str]
 
 LONGEST_QUOTE = 60
+WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
 STREAMS = "/dev/stdout", "/dev/stderr", "/dev/fd/"  # the shell may have sent them to a file
 DAMAGE = EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error
 
@@ -88,19 +89,15 @@ def writing(path: Location) -> Iterator[IO[bytes]]:
     """As `replacing`, but compressed if its suffix says so."""
     suffix = Path(path).suffix.lower()
     with replacing(path) as file, ExitStack() as packing:
+        packed: Any = file
         if suffix == ".zip":
             archive = packing.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
-            yield packing.enter_context(archive.open(Path(path).stem, "w", force_zip64=True))
+            packed = packing.enter_context(archive.open(Path(path).stem, "w", force_zip64=True))
         elif suffix == ".gz":  # it would record the draft's name
-            yield packing.enter_context(
-                cast(Any, gzip.GzipFile(Path(path).name, "wb", fileobj=file))
-            )
-        else:
-            yield (
-                packing.enter_context(_UNPACKERS[suffix](file, "wb"))
-                if suffix in _UNPACKERS
-                else file
-            )
+            packed = packing.enter_context(gzip.GzipFile(Path(path).name, "wb", fileobj=file))
+        elif suffix in _UNPACKERS:
+            packed = packing.enter_context(_UNPACKERS[suffix](file, "wb"))
+        yield packed
 
 
 @contextmanager

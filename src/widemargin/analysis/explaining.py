@@ -9,15 +9,15 @@ from sklearn.pipeline import Pipeline
 from widemargin.analysis import sections
 from widemargin.analysis.dataset import Dataset, read_examples
 from widemargin.analysis.inputs import inputs_for
+from widemargin.analysis.naming import NamedSVM
 from widemargin.analysis.spreadsheet import Columns
-from widemargin.analysis.view import View
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.separability import in_terms_of_file
 from widemargin.explanation.explain import fit_of, report_on
 from widemargin.explanation.many import Explanations
 from widemargin.explanation.models import unwrapped
-from widemargin.explanation.page import as_text
+from widemargin.explanation.printing.page import as_text
 from widemargin.files import Location, quoted
 from widemargin.libsvm.rows import Rows
 from widemargin.runtime.arrays import Indices
@@ -45,8 +45,8 @@ def of_table(data: Dataset, settings: dict[str, Any]) -> Any:
         X = X[:, [data.layout.names.index(name) for name in layout.names]]
         steps = [("encoder", layout.encoder(standardise=False))]
     with in_terms_of_file(data.source, "rows", examples.rows):
-        view = View(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
-    return _report(view.svm, *view.rows(examples._replace(X=X)), examples.rows)
+        named = NamedSVM(Pipeline([*steps, ("svm", svm)]).fit(X, y), layout, target)
+    return _report(named.svm, *named.rows(examples._replace(X=X)), examples.rows)
 
 
 def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> Any:
@@ -62,9 +62,9 @@ def of_saved(model: Any, path: Location, target: str | None, habits: Habits) -> 
             f"{path} does not have the rows that the model was fitted to, which were in "
             f"{model.summary['data']}."
         )
-    view = View(model.search.best_estimator_, model.layout, model.target)
+    named = NamedSVM(model.search.best_estimator_, model.layout, model.target)
     training = examples.without(model.held_out)
-    return _report(view.svm, *view.rows(training), training.rows)
+    return _report(named.svm, *named.rows(training), training.rows)
 
 
 def _report(model: Any, X: Any, y: Any, numbers: Indices) -> Any:

@@ -19,8 +19,8 @@ from sklearn.metrics import confusion_matrix
 from widemargin import plot
 from widemargin.analysis import sections
 from widemargin.analysis.dataset import Examples
-from widemargin.analysis.view import View
-from widemargin.plot import style
+from widemargin.analysis.naming import NamedSVM
+from widemargin.plot.drawing import style
 from widemargin.tables.columns import Category
 from widemargin.tables.model import TableModel, labels_of
 
@@ -59,10 +59,10 @@ def report(model: TableModel, training: Examples, held: Examples, predictions: A
 def _pictures(
     model: TableModel, training: Examples, held: Examples, predictions: Any
 ) -> Iterator[Picture]:
-    view = View(model.search.best_estimator_, model.layout, model.target)
+    named = NamedSVM(model.search.best_estimator_, model.layout, model.target)
     has_classes = isinstance(model.target, Category)
     known = held.take(held.y >= 0) if has_classes else held
-    tested = view.rows(known) if len(known.y) else None
+    tested = named.rows(known) if len(known.y) else None
     if not has_classes:
         caption = "On the test rows. A pattern in them is something that the model misses."
         draw = partial(_residuals, model.target.name, held.y, predictions)
@@ -73,7 +73,7 @@ def _pictures(
         )
         bins = 5 if len(held.y) < FEW_ROWS else 10
         yield _picture(
-            "Calibration", caption, partial(plot.calibration, view.svm, *tested, n_bins=bins)
+            "Calibration", caption, partial(plot.calibration, named.svm, *tested, n_bins=bins)
         )
     if model.summary["settings_tried"] > 1 and not math.isnan(model.search.best_score_):
         caption = (
@@ -82,7 +82,7 @@ def _pictures(
         )
         yield _picture("Validation", caption, partial(plot.validation_map, model.search))
     caption = "The features are scaled, as the SVM sees them."
-    boundary = partial(plot.boundary, view.svm, *view.rows(training), validation=tested)
+    boundary = partial(plot.boundary, named.svm, *named.rows(training), validation=tested)
     yield _picture("The boundary" if has_classes else "The tube", caption, boundary)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from widemargin.analysis.summary import Summary
-from widemargin.explanation.page import Page, Section, name, number
+from widemargin.explanation.printing.page import Page, Section, name, number
 
 SHOWN = 8  # classes, or rows left out
 MOST_COLUMNS = 40  # in a terminal; beyond that, plain numbers are only counted

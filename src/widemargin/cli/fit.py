@@ -110,7 +110,7 @@ def fit(
 
     from widemargin.analysis import fitting, sections
     from widemargin.analysis.method import Method
-    from widemargin.explanation.page import as_text
+    from widemargin.explanation.printing.page import as_text
     from widemargin.saving.model_file import save
 
     out = out or _new_name(data)

@@ -58,7 +58,7 @@ def _line(message: object) -> str:
 @click.version_option(package_name="widemargin")
 def main() -> None:
     """Fast support vector machines with a certificate of optimality."""
-    # Imports and tables make many objects that last, and collecting took a quarter of a short run.
+    # Imports and tables make many objects that last, and collecting is a quarter of a short run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from widemargin.files import plain_name
+from widemargin.files import PARQUET, WORKBOOKS, plain_name
 
 Command = Callable[..., Any]
 INPUT, OUTPUT = click.Path(exists=True, dir_okay=False), click.Path(dir_okay=False, readable=False)
-NOT_CSV = ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".wm"
-TABLES = ".csv", ".tsv", *NOT_CSV[:-1]
+NOT_CSV = *WORKBOOKS, *PARQUET, ".wm"
+TABLES = ".csv", ".tsv", *WORKBOOKS, *PARQUET
 KERNELS = click.Choice(["rbf", "linear", "poly", "sigmoid"], case_sensitive=False)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from widemargin.estimators.classifiers import SVC
-from widemargin.explanation import by_hand
-from widemargin.explanation.fits import Fit
-from widemargin.explanation.kernel_fits import KernelFit
-from widemargin.explanation.linear_fits import LinearFit
+from widemargin.explanation.fits import by_hand
+from widemargin.explanation.fits.fit import Fit
+from widemargin.explanation.fits.kernel import KernelFit
+from widemargin.explanation.fits.linear import LinearFit
 from widemargin.explanation.many import Explanations
 from widemargin.explanation.models import LINEAR_KINDS, Unwrapped, unwrapped
 from widemargin.explanation.report import Explanation, PlaneExplanation

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widemargin.explanation.check import Check
-from widemargin.explanation.fits import Fit
-from widemargin.explanation.page import Page, Printable, Section, formatted
-from widemargin.explanation.problem import MISCLASSIFIED
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import MISCLASSIFIED
+from widemargin.explanation.fits.fit import Fit
+from widemargin.explanation.printing.page import Page, Printable, Section, formatted
 from widemargin.explanation.report import Explanation
 
 PRINTED, CHECKED_TO_PRINT = 15, 5000  # parts

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widemargin.explanation import layout
-from widemargin.explanation.check import Check
-from widemargin.explanation.page import Page, Printable
-from widemargin.explanation.problem import TUBE
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import TUBE
+from widemargin.explanation.printing import layout
+from widemargin.explanation.printing.page import Page, Printable
 from widemargin.runtime.arrays import Floats, Indices
 
 MOST_MATRIX_ROWS = 10_000  # 800 MB

@@ -9,7 +9,7 @@ import numpy as np
 from numba.core.event import install_recorder
 
 from widemargin.estimators.separability import SLIGHT, NotSeparableError
-from widemargin.explanation.check import Check
+from widemargin.explanation.checks.check import Check
 from widemargin.explanation.explain import fit_of
 from widemargin.explanation.gram import Gram
 from widemargin.explanation.models import unwrapped
@@ -65,7 +65,7 @@ def _solved(state: State, model: Any) -> Scene:
         model = stopped_at(model, step, *state.rows())
     check, certificate = _check(model, state), model.certificate_
     kinds = np.select(
-        [check.free, check.bounded, check.bounds == 0], ["free", "bounded", "given-up"], ""
+        [check.free, check.bounded, check.given_up], ["free", "bounded", "given-up"], ""
     )
     rows = {
         "alpha": check.alpha.tolist(),

@@ -7,10 +7,10 @@ from widemargin.plot.boundaries import boundary
 from widemargin.plot.calibrations import calibration
 from widemargin.plot.concepts import losses, similarity
 from widemargin.plot.convergence import gap
+from widemargin.plot.drawing.style import Display
 from widemargin.plot.lifts import lift
 from widemargin.plot.panels import compare
 from widemargin.plot.searches import validation_map
-from widemargin.plot.style import Display
 
 __all__ = [
     "Display",

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.explanation.problem import TUBE
-from widemargin.plot import style, surfaces
-from widemargin.plot.projections import projection_of
-from widemargin.plot.rows import Colouring, Points, draw_rows
-from widemargin.plot.slices import slice_of
-from widemargin.plot.style import Display, Entry
-from widemargin.plot.subject import Subject
-from widemargin.plot.view import View
+from widemargin.explanation.checks.problem import TUBE
+from widemargin.plot.drawing import style, surfaces
+from widemargin.plot.drawing.rows import Colouring, Points, draw_rows
+from widemargin.plot.drawing.style import Display, Entry
+from widemargin.plot.views.projections import projection_of
+from widemargin.plot.views.slices import slice_of
+from widemargin.plot.views.subject import Subject
+from widemargin.plot.views.view import View
 from widemargin.runtime.arrays import Floats
 
 PADDING = 0.1  # of the rows' range

@@ -7,9 +7,9 @@ from scipy.stats import binomtest
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from widemargin.estimators.distributed.dispatch import refuse_dask
-from widemargin.explanation.fits import labels_in
-from widemargin.plot import style
-from widemargin.plot.style import Display
+from widemargin.explanation.fits.fit import labels_in
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.style import Display
 
 
 def calibration(model: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Any = None) -> Display:

@@ -7,12 +7,12 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils import resample
 
 from widemargin.estimators.distributed.dispatch import refuse_dask
+from widemargin.explanation.checks.problem import CLASSES
 from widemargin.explanation.gram import kernel_matrix
-from widemargin.explanation.problem import CLASSES
-from widemargin.plot import style
-from widemargin.plot.rows import MOST_POINTS
-from widemargin.plot.style import Display
-from widemargin.plot.subject import Subject
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.rows import MOST_POINTS
+from widemargin.plot.drawing.style import Display
+from widemargin.plot.views.subject import Subject
 
 ROLE_LOOKS = (style.SKY, "o"), (style.GREEN, "D"), (style.ORANGE, "s"), (style.VERMILION, "X")
 DASHES = "solid", "dashed", "dashdot", "dotted"

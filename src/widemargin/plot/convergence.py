@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from widemargin.estimators.common import Estimator
+from widemargin.explanation.checks.problem import Data
 from widemargin.explanation.explain import fit_of
 from widemargin.explanation.models import LINEAR_KINDS, unwrapped
-from widemargin.explanation.problem import Data
 from widemargin.explanation.progress import checkpoints, stopped_at
-from widemargin.plot import style
-from widemargin.plot.style import Display
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.style import Display
 from widemargin.runtime.arrays import EPSILON
 
 FEW_ROWS, POINTS_FOR_FEW, POINTS_FOR_MANY = 2000, 80, 16  # each point takes a fit

@@ -8,13 +8,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
+from widemargin.explanation.checks.problem import CLASSES
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import feature_names
-from widemargin.explanation.problem import CLASSES
-from widemargin.plot import style
-from widemargin.plot.rows import Colouring, Points, draw_rows
-from widemargin.plot.style import Display
-from widemargin.plot.subject import Subject
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.rows import Colouring, Points, draw_rows
+from widemargin.plot.drawing.style import Display
+from widemargin.plot.views.subject import Subject
 from widemargin.runtime.arrays import Floats
 
 PLANE: dict[str, Any] = {

@@ -10,12 +10,12 @@ import numpy as np
 from sklearn.base import clone
 
 from widemargin.estimators.distributed.dispatch import refuse_dask
+from widemargin.explanation.checks.problem import CLASSES, FRONTIER, TUBE
 from widemargin.explanation.models import unwrapped
-from widemargin.explanation.problem import CLASSES, FRONTIER, TUBE
-from widemargin.plot import style
 from widemargin.plot.boundaries import draw, view_of
-from widemargin.plot.style import Display, Entry
-from widemargin.plot.subject import Subject
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.style import Display, Entry
+from widemargin.plot.views.subject import Subject
 
 MOST_PANELS, WIDTH = 36, 3.4  # and the inches of each
 

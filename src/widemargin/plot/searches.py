@@ -11,8 +11,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.plot import style
-from widemargin.plot.style import Display
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.style import Display
 
 MOST_CELLS, MOST_NUMBERED = 40, 14  # along one axis
 TICK_ROOM = 56  # characters

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from widemargin.files import Location, plain_name, quoted, reading, reading_text
+from widemargin.files import PARQUET, WORKBOOKS, Location, plain_name, quoted, reading, reading_text
 from widemargin.libsvm import rows as libsvm
 from widemargin.tables import table
 from widemargin.tables.grids import Grid, batches, grids_of, rows_at_once, tables_of
@@ -23,7 +23,6 @@ Part: TypeAlias = Table | libsvm.Rows
 
 SEPARATORS = ",;\t|"
 LONGEST_CELL = 10_000_000
-WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
 _LIBSVM_ROW = re.compile(r"\s*[-+.\deE]+\s+(?:qid|\d+):[^\s,;]+(?:\s|$)")
 _LIKE_THOUSANDS = r"\.\d{3}$"  # a stored number gets one more digit, so --decimal cannot misread it
 _SPACE_AFTER_QUOTE = re.compile(r'" +(?=[,;\t|]|$)')

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from widemargin.estimators.common import Estimator
-from widemargin.explanation.check import Check
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import FRONTIER, TUBE
 from widemargin.explanation.explain import fit_of
-from widemargin.explanation.fits import labels_in
+from widemargin.explanation.fits.fit import labels_in
 from widemargin.explanation.models import unwrapped
-from widemargin.explanation.problem import FRONTIER, TUBE
 from widemargin.runtime.arrays import Floats, Indices, Mask
 
 CHUNK_NUMBERS = 4_000_000
@@ -73,7 +73,7 @@ class Subject:
         for check in self.checks:
             rows = check.problem.rows
             free[rows[check.free]] = bounded[rows[check.bounded]] = True
-            given_up[rows[check.used & (check.bounds == 0)]] = True
+            given_up[rows[check.given_up]] = True
         return {"free_": free & ~bounded, "bounded_": bounded, "given_up_": given_up}
 
     def scores(self, rows: Any) -> Floats:

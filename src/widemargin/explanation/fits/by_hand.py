@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.optimize import lsq_linear
 
 from widemargin.estimators import validation
-from widemargin.explanation.check import Check
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import CLASSES, Answer, Data, Problem
+from widemargin.explanation.checks.variants import ZeroOneCheck
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import Unwrapped
-from widemargin.explanation.problem import CLASSES, Answer, Data, Problem
-from widemargin.explanation.variants import ZeroOneCheck
 from widemargin.runtime.arrays import Floats
 
 MOST_ON_MARGIN = 2000  # rows whose multipliers are sought for a plane

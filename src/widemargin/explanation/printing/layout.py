@@ -5,11 +5,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from widemargin.explanation.check import Check, Objective
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import CLASSES, FRONTIER, TUBE, Problem
+from widemargin.explanation.checks.statements import Objective
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import feature_names
-from widemargin.explanation.page import WIDTH, Page, Section, formatted, name, number, vector
-from widemargin.explanation.problem import CLASSES, FRONTIER, TUBE, Problem
+from widemargin.explanation.printing.page import (
+    WIDTH,
+    Page,
+    Section,
+    formatted,
+    name,
+    number,
+    vector,
+)
 from widemargin.kernels.definitions import LINEAR, POLY, RBF, Kernel
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from sklearn.utils import Bunch
 
-from widemargin.explanation.page import name, number
+from widemargin.explanation.printing.page import name, number
 
 # Okabe and Ito's palette. The first two are for y = -1 and y = +1.
 PALETTE = ORANGE, BLUE, GREEN, PINK, SKY, VERMILION, YELLOW = (

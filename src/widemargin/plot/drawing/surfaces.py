@@ -9,12 +9,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import ndimage
 
-from widemargin.explanation.problem import FRONTIER, TUBE
-from widemargin.plot import style
-from widemargin.plot.rows import Colouring
-from widemargin.plot.style import BOUNDARY, EVEN_ODDS, MARGIN, Drawn, Entry
-from widemargin.plot.subject import Subject
-from widemargin.plot.view import View
+from widemargin.explanation.checks.problem import FRONTIER, TUBE
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.rows import Colouring
+from widemargin.plot.drawing.style import BOUNDARY, EVEN_ODDS, MARGIN, Drawn, Entry
+from widemargin.plot.views.subject import Subject
+from widemargin.plot.views.view import View
 from widemargin.runtime.arrays import Floats
 
 BUDGET = 3e10  # multiply-adds for a grid, which take about a second

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from widemargin.estimators import validation
 from widemargin.estimators.common import Estimator
-from widemargin.explanation.check import Check
-from widemargin.explanation.fits import Fit
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import CLASSES, FRONTIER, TUBE, Answer, Data, Problem
+from widemargin.explanation.checks.variants import NuTubeCheck, ZeroOneCheck
+from widemargin.explanation.fits.fit import Fit
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import Unwrapped
-from widemargin.explanation.problem import CLASSES, FRONTIER, TUBE, Answer, Data, Problem
-from widemargin.explanation.variants import NuTubeCheck, ZeroOneCheck
 from widemargin.prediction.pairs import pairs_of, sign_for
 from widemargin.runtime.arrays import Floats, Indices
 

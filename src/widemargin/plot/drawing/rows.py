@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.collections import CircleCollection
 
-from widemargin.explanation.problem import CLASSES
-from widemargin.plot import style
-from widemargin.plot.style import Drawn, Entry
-from widemargin.plot.subject import Subject
+from widemargin.explanation.checks.problem import CLASSES
+from widemargin.plot.drawing import style
+from widemargin.plot.drawing.style import Drawn, Entry
+from widemargin.plot.views.subject import Subject
 from widemargin.runtime.arrays import Floats, Indices
 
 MOST_POINTS = 1500  # of training rows, and of validation rows

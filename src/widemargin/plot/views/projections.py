@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
+from widemargin.explanation.checks.problem import TUBE
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import feature_names
-from widemargin.explanation.problem import TUBE
-from widemargin.plot.style import plain
-from widemargin.plot.subject import Subject
-from widemargin.plot.view import OFF_THE_PLANE, View
+from widemargin.plot.drawing.style import plain
+from widemargin.plot.views.subject import Subject
+from widemargin.plot.views.view import OFF_THE_PLANE, View
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.scoring import Scorer
 from widemargin.runtime.arrays import Floats

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from widemargin.explanation.check import Check, Condition, Objective, plus
-from widemargin.explanation.problem import Answer, Problem
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import Answer, Problem
+from widemargin.explanation.checks.statements import Condition, Objective, plus
 from widemargin.runtime.arrays import Floats, Mask
 from widemargin.solvers.subsets.margin import SLACK
 

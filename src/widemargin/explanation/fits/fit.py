@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.base import is_regressor
 
 from widemargin.estimators import validation
-from widemargin.explanation.check import Check
+from widemargin.explanation.checks.check import Check
+from widemargin.explanation.checks.problem import CLASSES, FRONTIER, TUBE, Data
 from widemargin.explanation.models import Unwrapped
-from widemargin.explanation.problem import CLASSES, FRONTIER, TUBE, Data
 from widemargin.runtime.arrays import Floats, Indices
 
 

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from widemargin.explanation.gram import dense
 from widemargin.explanation.models import feature_names
-from widemargin.plot.style import plain, shown
-from widemargin.plot.subject import Subject
-from widemargin.plot.view import OFF_THE_PLANE, View
+from widemargin.plot.drawing.style import plain, shown
+from widemargin.plot.views.subject import Subject
+from widemargin.plot.views.view import OFF_THE_PLANE, View
 from widemargin.runtime.arrays import Floats
 
 NAMED = 5  # the most held features whose values a caption gives

@@ -13,7 +13,7 @@ from widemargin.tables.layouts import Layout, Named
 from widemargin.tables.model import labels_of
 
 
-class View:
+class NamedSVM:
     def __init__(self, pipeline: Any, layout: Layout, target: Column) -> None:
         self._steps, self._target = [step for _, step in pipeline.steps[:-1]], target
         self.svm = copy.copy(pipeline[-1])

@@ -1,0 +1,1 @@
+"""How it is drawn: the shared look, the rows as points, and the model as regions and curves."""
