@@ -231,11 +231,40 @@ def test_the_users_decimal_mark_is_for_text_and_not_for_stored_numbers():
         assert [Number(each).read(table)[0] for each in "ab"] == [1069, 1.069]
 
 
+def test_typed_points_beside_typed_commas_in_a_workbook_are_not_guessed():
+    table = pd.DataFrame({"typed": ["3.750", "4.125"], "stored": [3.755, 4.125], "b": ["1,5", "2"]})
+    table.to_excel("t.xlsx", index=False)
+    content = readers.read("t.xlsx", ["b"], Habits())
+    assert Number("stored").read(content).tolist() == [3.755, 4.125]
+    with pytest.raises(ValueError, match=r"'3\.750' could be 3\.75 or 3750.*--decimal"):
+        Number("typed").read(content)
+    content = readers.read("t.xlsx", ["b"], Habits(decimal=","))
+    assert Number("typed").read(content).tolist() == [3750, 4125]
+
+
 def test_words_for_missing_can_be_added_and_taken_away():
     text = "x,status\n" + "1.5,NA\n-999.0,EU\n2.5,EU\n" * 3
     data = dataset(text, missing=("-999",), not_missing=("NA",))
     assert data.target.levels == ["EU", "NA"]
     assert np.isnan(data.examples.X).sum() == 3
+
+
+def test_a_workbook_with_a_changed_digit_is_not_read():
+    TABLE.to_excel("whole.xlsx", index=False)
+    with zipfile.ZipFile("whole.xlsx") as whole, zipfile.ZipFile("t.xlsx", "w") as stored:
+        for name in whole.namelist():
+            stored.writestr(name, whole.read(name))
+    assert_as_clean(dataset(None, name="t.xlsx"))
+    with pytest.raises(ValueError, match=r"t\.xlsx is damaged"):
+        dataset(Path("t.xlsx").read_bytes().replace(b">377.19<", b">877.19<"), name="t.xlsx")
+
+
+def test_a_zip_with_a_password_is_named():
+    TABLE.to_csv("t.csv.zip", index=False)
+    content = bytearray(Path("t.csv.zip").read_bytes())
+    content[content.rindex(b"PK\1\2") + 8] |= 1  # the flag that says so
+    with pytest.raises(ValueError, match=r"t\.csv\.zip cannot be unpacked.*password"):
+        dataset(bytes(content), name="t.csv.zip")
 
 
 def test_damaged_and_ambiguous_containers_are_named():

@@ -29,12 +29,17 @@ def quoted(text: object) -> str:
 
 
 def _only_member(path: Location, mode: str) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-        names = [name for name in names if not name.endswith("/")]
-        if len(names) != 1:
-            raise ValueError(f"{path} holds {len(names)} files. Unpack the one that you want.")
-        return archive.open(names[0])
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+            names = [name for name in names if not name.endswith("/")]
+            if len(names) == 1:
+                return archive.open(names[0])
+    except (OSError, RuntimeError, UnicodeError) as error:  # a password, a rare method, or damage
+        if getattr(error, "filename", None):
+            raise
+        raise ValueError(f"{path} cannot be unpacked: {error}.") from None
+    raise ValueError(f"{path} holds {len(names)} files. Unpack the one that you want.")
 
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {

@@ -117,7 +117,7 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     if not differs.any():
         return readings[best]
     first = differs.argmax()
-    marks = _likely_marks(table, has_point="." in text[first].as_py())
+    marks = _likely_marks(table, text, has_point="." in text[first].as_py())
     if len(marks) != 1:
         either = f"could be {readings['.'][first]:.12g} or {readings[','][first]:.12g}"
         table.refuse(
@@ -128,12 +128,16 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     return readings[next(iter(marks))]
 
 
-def _likely_marks(table: Table, has_point: bool) -> set[str]:
+def _likely_marks(table: Table, text: Any, has_point: bool) -> set[str]:
     """The user's word comes first, and then the file's. Most files mean a point by a point."""
     if table.habits.decimal:
         return {table.habits.decimal}
     if table.separator is None:  # what is stored as a number says nothing of what is typed as text
-        return {"."} if has_point else _marks_in(table) - {"."}
+        if not has_point:
+            return _marks_in(table) - {"."}
+        is_typed = mask(pc.match_substring_regex(text, r"\.\d\d0$")).any()  # a float has no last 0
+        has_commas = is_typed and "," in {table.habits.usual_decimal, *_marks_in(table)}
+        return {".", ","} if has_commas else {"."}
     if marks := _marks_in(table):
         return marks
     if table.habits.usual_decimal and table.separator != ",":

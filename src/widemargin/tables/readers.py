@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -96,6 +97,7 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
 
     with reading(path) as file:
         content = io.BytesIO(file.read())
+        _check_sums(content, path)
     try:
         book = calamine.load_workbook(content)
         sheets = {
@@ -126,6 +128,18 @@ def _workbook(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator
     source = f"{path}, sheet {quoted(best)}" if len(sheets) > 1 else str(path)
     rows = islice(rows_of(best), headers[best].place + 1, None)
     yield from _tables(grids_of(rows, headers[best]), headers[best], source, habits, None)
+
+
+def _check_sums(content: io.BytesIO, path: Location) -> None:
+    """Calamine does not, and so can read a damaged workbook as one with other numbers."""
+    if zipfile.is_zipfile(content) and plain_name(path).suffix.lower() != ".xls":
+        try:
+            is_whole = zipfile.ZipFile(content).testzip() is None
+        except (RuntimeError, ValueError):
+            is_whole = False
+        if not is_whole:
+            raise ValueError(f"{path} is damaged: a part of it fails its checksum.")
+    content.seek(0)
 
 
 def _written(number: float, habits: Habits) -> str:
