@@ -236,6 +236,16 @@ def test_scaling_omits_zeros_and_constants_and_does_not_clip():
     assert "not a range file" in refusal("svm-scale", "-r", data, data)
 
 
+def test_a_range_file_that_cannot_be_trusted_is_named():
+    data = write("data", "1 1:0", "2 1:5")
+    twice = write("range", "x", "-1 1", "1 0 5", "1 0 9")
+    assert "two ranges for feature 1" in refusal("svm-scale", "-r", twice, data)
+    flat = write("range", "y", "0 1", "1 1", "x", "-1 1", "1 0 5")
+    assert "data, line 2: its label cannot be scaled" in refusal("svm-scale", "-r", flat, data)
+    Path("range").write_text("x\n-1 1\n1 0 1")
+    assert "range may be cut short" in run("svm-scale", "-r", "range", data).stderr
+
+
 @pytest.mark.parametrize(
     "text",
     [

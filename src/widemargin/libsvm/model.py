@@ -160,7 +160,8 @@ class Model:
         vectors.resize(vectors.shape[0], vectors.shape[1] + 1)
         if kind == LINEAR:
             origin = np.empty(0, np.intp), np.empty(0)
-            normals = linear_normals(vectors, counts, self.sv_coef, origin)[0]
+            with np.errstate(all="ignore"):  # scoring refuses what overflows
+                normals = linear_normals(vectors, counts, self.sv_coef, origin)[0]
         return Scorer(Expansion(kernel, arranged(vectors), *terms, normals))
 
     def _indexed(self, X: Any) -> Any:

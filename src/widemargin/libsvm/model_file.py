@@ -85,6 +85,8 @@ def read_model(path: Location, zero_based: bool = False) -> Model:
         fields: dict[str, Any] = {key: header.numbers(key, size) for key, size in sizes.items()}
         fields |= {key: header.number(key) for key in SETTINGS.get(kernel_type, ())}
         fields["zero_based"] = zero_based
+        if not is_classifier and np.isinf(fields["rho"]).any():
+            raise header.fault("rho", "needs 1 finite number")
         if is_classifier and fields["nr_sv"].sum() != total:
             raise header.fault("nr_sv", f"must add up to total_sv, {total}")
         if is_classifier and len(set(fields["label"])) < classes:

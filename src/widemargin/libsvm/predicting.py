@@ -27,7 +27,12 @@ def predict_to(
         )
         file.write(f"{' '.join(heading)}\n".encode())
     for rows in stream_rows(path):
-        predicted, chances = model.answers(rows.X, with_probabilities)
+        try:
+            predicted, chances = model.answers(rows.X, with_probabilities)
+        except ValueError:
+            raise ValueError(
+                f"A score overflows: {path} or the model has values that are too large."
+            ) from None
         layout = "%.17g" + " %g" * chances.shape[1] + "\n"
         numbers = np.column_stack([predicted, chances]).ravel().tolist()
         file.write((layout * len(predicted) % tuple(numbers)).encode())

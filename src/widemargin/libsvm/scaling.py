@@ -1,5 +1,6 @@
 """svm-scale: each feature's range is mapped to one interval, and the labels' to another."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -51,6 +52,11 @@ class Ranges(NamedTuple):
         X, labels = within(rows.X, self.indices), rows.heads
         if self.label_limits:
             labels = _mapped(labels, self.label_span, self.label_limits)
+            if not (is_finite := np.isfinite(labels)).all():
+                span = "{:g} to {:g}".format(*self.label_span)
+                rows.refuse(
+                    is_finite.argmin(), f"its label cannot be scaled from the range {span}."
+                )
         filled = _mapped(0.0, self.spans, self.limits).nonzero()[0]
         step = max(1, CELLS_AT_ONCE // (len(filled) + X.nnz // X.shape[0] + 1))
         for first in range(0, X.shape[0], step):
@@ -85,7 +91,8 @@ def _with_zeros_at(X: Any, columns: NDArray[Any]) -> Any:
 def read_ranges(path: Location, own: Ranges) -> Ranges:
     """If the file says nothing of the labels, they are scaled as in `own`."""
     with reading_text(path) as file:
-        lines = [(number, line.strip()) for number, line in enumerate(file, 1) if line.strip()]
+        texts = list(file)
+    lines = [(number, line.strip()) for number, line in enumerate(texts, 1) if line.strip()]
 
     def numbers(place: int, count: int) -> Any:
         if place >= len(lines):
@@ -107,7 +114,11 @@ def read_ranges(path: Location, own: Ranges) -> Ranges:
     if [line for _, line in lines[start : start + 1]] != ["x"]:
         raise ValueError(f"{path} is not a range file: it lacks the line 'x'.")
     table = np.array([numbers(place, 3) for place in range(start + 2, len(lines))]).reshape(-1, 3)
+    table = np.unique(table, axis=0)
+    if len(repeated := table[1:, 0][np.diff(table[:, 0]) == 0]):
+        raise ValueError(f"{path} has two ranges for feature {repeated[0]:.0f}.")
+    if not texts[-1][-1].isspace():
+        warnings.warn(f"{path} may be cut short: its last line has no end.", stacklevel=1)
     table = table[table[:, 1] != table[:, 2]]
-    indices, places = np.unique(table[:, 0].astype(np.int32), return_index=True)
     labels = (numbers(1, 2), numbers(2, 2)) if start else (own.label_limits, own.label_span)
-    return Ranges(numbers(start + 1, 2), indices, table[places, 1:].T, *labels)
+    return Ranges(numbers(start + 1, 2), table[:, 0].astype(np.int32), table[:, 1:].T, *labels)
