@@ -409,6 +409,7 @@ def test_a_report_on_regression(columns):
 def test_a_mistake_is_one_line_and_the_files_survive():
     fit(TABLE, *QUICK)
     bad, old = written(with_line("twelve,1.5,Harbour,good"), "bad.csv"), written("old", "old.csv")
+    Path("twin.csv").hardlink_to("t.csv")
     before = {file: file.read_bytes() for file in Path().iterdir()}
     again = "fit", "t.csv", "--target", "status", "--out", "m.wm"
     for arguments, reason in [
@@ -418,6 +419,7 @@ def test_a_mistake_is_one_line_and_the_files_survive():
         (("predict", "m.wm", "t.csv", "--keep", "id"), "no column 'id'"),
         (("predict", "t.csv", "m.wm"), "t.csv is not a widemargin model"),
         (("predict", "m.wm", "t.csv", "--out", "./t.csv"), "named twice"),
+        (("predict", "m.wm", "t.csv", "--out", "twin.csv"), "named twice"),
         (("predict", "m.wm", "t.csv", "--out", "p.xlsx"), "must not end in .xlsx"),
         ((*again[:-1], old), "must not end in .csv"),
         (("fit", "t.csv"), "with --target. Its columns are 'balance'"),

@@ -138,11 +138,18 @@ def check_suffix(path: str | None, content: str, others: tuple[str, ...]) -> Non
 
 def check_apart(inputs: list[str | None], outputs: list[str | None]) -> None:
     """No output may replace an input, or another output."""
-    taken = [os.path.realpath(path) for path in inputs if path]
+    taken = [_identity(path) for path in inputs if path]
     for path in filter(None, outputs):
         if os.path.isfile(path) or not os.path.exists(path):
-            if os.path.realpath(path) in taken:
+            if _identity(path) in taken:
                 raise ValueError(
                     f"{path} is named twice, and writing it would destroy the other use of it."
                 )
-            taken.append(os.path.realpath(path))
+            taken.append(_identity(path))
+
+
+def _identity(path: str) -> object:
+    """Names that differ can be one file's, as they are on a disk that ignores case."""
+    if os.path.exists(path):
+        return os.stat(path).st_dev, os.stat(path).st_ino
+    return os.path.realpath(path)
