@@ -13,8 +13,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.files import DAMAGE, Location, replacing
-from widemargin.saving import records
+from widemargin.saving import records, table_models
 from widemargin.saving.values import Decoder, Encoder
+from widemargin.tables.model import TableModel
 
 FORMAT, VERSION = "widemargin model", 1
 DOCUMENT = "model.json"
@@ -154,6 +155,8 @@ def _model_in(archive: zipfile.ZipFile, size: int, path: Location) -> Any:
         ) from error
     if not records.is_model(model):
         raise ValueError("it holds no model")
+    if isinstance(model, TableModel):
+        table_models.check(model)
     theirs, ours = written_by["scikit-learn"], version("scikit-learn")
     if decoder.unsteady and _release(theirs)[:2] != _release(ours)[:2]:
         message = (
