@@ -13,6 +13,7 @@ from widemargin.saving import records
 SPARSE = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 STEPS = ".steps", ".transformers", ".transformer_list"  # which have names to go by
+BARE = str, int  # these skip a call, as a vocabulary can have millions
 PLAIN_KINDS = "biufUSMm"  # of NumPy's types: those that hold no Python objects
 
 
@@ -24,7 +25,7 @@ class Encoder:
         """`place` says where in the model the value is, for an error."""
 
         def each(items: Any) -> list[Any]:
-            return [self.encode(item, place) for item in items]
+            return [item if type(item) in BARE else self.encode(item, place) for item in items]
 
         match value:
             case np.generic() if value.dtype.kind in "biufU":
@@ -79,7 +80,7 @@ class Decoder:
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
-            return [self.decode(item) for item in node]
+            return [item if type(item) in BARE else self.decode(item) for item in node]
         if not isinstance(node, dict):
             return node
         ((kind, content),) = node.items()
