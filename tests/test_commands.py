@@ -248,8 +248,11 @@ def test_numbers_in_another_style_are_read_right_or_named():
     warnings = run("predict", "m.wm", written("size,share\n8,3%\n,\n99000000,3%\n")).stderr
     assert "row 4, column 'size': '99000000' is far outside" in warnings
     assert "row 3: it has no values, so it gets no line" in warnings
-    with pytest.warns(UserWarning, match="row 3: it has no values, so it gets no answer"):
-        assert len(load("m.wm").predict(written("size,share\n80000,3%\n,\n90000,3%\n"))) == 2
+    assert (
+        "row 2: it has no values" in run("predict", "m.wm", written("size,share\n,\n8,3%")).stderr
+    )
+    with pytest.warns(UserWarning, match="row 2: it has no values, so it gets no answer"):
+        assert len(load("m.wm").predict("t.csv")) == 1
 
 
 def test_a_gap_in_a_file_of_one_column_is_a_row():

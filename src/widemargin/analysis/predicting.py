@@ -36,14 +36,14 @@ def predictions(
         wanted, habits = model.layout.names, model.habits(habits)
     else:
         wanted = list(getattr(model, "feature_names_in_", []))
-    next_row = None
+    last_row = 0
     for part in readers.stream(path, [*wanted, *keep], habits):
         kept: Columns = []
         if isinstance(part, Table):
             kept = [(name, part.cells(name)) for name in keep]
             if not keep:
-                part.warn_of_empty_rows(next_row or part.rows[0], SKIPPED)
-            next_row = part.rows[-1] + 1
+                part.warn_of_empty_rows(SKIPPED, last_row)
+            last_row = part.rows[-1]
         elif keep:
             raise ValueError(f"{path} is LIBSVM text, which has no named columns for --keep.")
         yield kept + _answers(model, part, keep, scores, probabilities)

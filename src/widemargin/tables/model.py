@@ -101,5 +101,5 @@ class TableModel:
         else:
             raise TypeError(f"Expected a DataFrame or a file's path; got {type(data).__name__}.")
         if isinstance(part, Table):
-            part.warn_of_empty_rows(part.rows[0], "it has no values, so it gets no answer.")
+            part.warn_of_empty_rows("it has no values, so it gets no answer.")
         return self.layout.matrix(part)

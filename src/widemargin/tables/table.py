@@ -86,9 +86,9 @@ class Table:
         if len(numbers):
             self._warn_once(reason, f"{self.source}, row {numbers[0]}: {reason}")
 
-    def warn_of_empty_rows(self, start: int, reason: str) -> None:
-        """From this row on. Whoever pastes answers beside the rows must know if some have none."""
-        rows = np.append(start - 1, self.rows)
+    def warn_of_empty_rows(self, reason: str, after: int = 0) -> None:
+        """Whoever pastes answers beside the rows must know if some have none."""
+        rows = np.append(after or self.header_row, self.rows)
         self.warn_of_rows(rows[:-1][np.diff(rows) > 1] + 1, reason)
 
     def _warn_once(self, topic: str, message: str) -> None:
