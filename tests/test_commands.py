@@ -28,7 +28,7 @@ from tests.test_worked_examples import EIGHT, EIGHT_LABELS
 from widemargin import SVC, SVR, OneClassSVM, load, save
 from widemargin.analysis import answers
 from widemargin.prediction.scoring import Scorer
-from widemargin.tables import grids
+from widemargin.tables.formats import grids
 
 pytestmark = pytest.mark.usefixtures("folder")
 QUICK = "--C", 1, "--gamma", 0.25

@@ -22,8 +22,9 @@ from tests.test_playground_server import CLIENT, PRESETS
 from tests.test_tables import CLEAN, GERMAN, TABLE, dataset
 from widemargin import load
 from widemargin.libsvm.rows import read_rows
-from widemargin.tables import grids, readers
+from widemargin.tables import readers
 from widemargin.tables.columns import Number
+from widemargin.tables.formats import grids
 from widemargin.tables.table import Habits
 
 pytestmark = pytest.mark.usefixtures("folder")

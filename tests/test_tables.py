@@ -20,9 +20,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from tests.test_libsvm_files import seeded
 from widemargin.analysis.dataset import Roles, read_dataset
-from widemargin.tables import grids, readers
+from widemargin.tables import readers
 from widemargin.tables.columns import Category, Number
 from widemargin.tables.encoder import Encoder
+from widemargin.tables.formats import grids
 from widemargin.tables.table import Habits
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -1,39 +1,30 @@
 """From a file to the rows and columns to learn from, with an account of what was left out."""
 
-import math
 import re
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from widemargin.analysis import deciding
 from widemargin.analysis.deciding import Decision
+from widemargin.analysis.leaving_out import LeftOut, not_data, without
 from widemargin.estimators.tuning.preparation import MOSTLY_ZEROS
 from widemargin.files import Location, quoted
 from widemargin.libsvm.rows import Rows, used_indices
 from widemargin.runtime.arrays import Indices, Mask
 from widemargin.tables import readers
 from widemargin.tables.columns import Category, Column
+from widemargin.tables.formats.typed import as_text
 from widemargin.tables.layouts import Indexed, Layout, Named
-from widemargin.tables.numbers import numbers_in
 from widemargin.tables.readers import Part
-from widemargin.tables.table import Habits, Table, listed, mask, tidy
-
-LeftOut = dict[str, Indices]  # rows' numbers, by reason
+from widemargin.tables.table import Habits, Table, listed
 
 LABEL = "label"  # the name of the target in LIBSVM text
-SUMMED_COLUMNS, SUMMED_ROWS = 20, 10  # the most in which to look for a sum, and the fewest in one
-LAST_ROWS = 3  # among which a total may be
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|合计|总计|平均)\W*", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -88,10 +79,10 @@ def read_dataset(path: Location, roles: Roles, habits: Habits) -> Dataset:
     )
 
     left_out: LeftOut = {}
-    table = _without(table, _not_data(table, name), left_out)
+    table = without(table, not_data(table, name), left_out)
     _, target, task_reason, _ = deciding.target(table, name, task)
     assert target is not None
-    table = _without(table, {"no target": np.isnan(target.read(table))}, left_out)
+    table = without(table, {"no target": np.isnan(target.read(table))}, left_out)
     if len(np.unique(target.read(table))) < 2:
         raise ValueError(f"{table.source}: the target {quoted(name)} has only one value.")
     layout: Layout
@@ -134,8 +125,8 @@ def read_examples(
         layout.matrix(content)  # which says so
     table = _labels(content, habits) if isinstance(content, Rows) else content
     left_out: LeftOut = {}
-    table = _without(table, _not_data(table, target.name), left_out)
-    table = _without(table, {"no target": np.isnan(target.read(table))}, left_out)
+    table = without(table, not_data(table, target.name), left_out)
+    table = without(table, {"no target": np.isnan(target.read(table))}, left_out)
     return _examples(content, table, layout, target), left_out
 
 
@@ -143,7 +134,7 @@ def _labels(rows: Rows, habits: Habits) -> Table:
     return Table(
         rows.source,
         [LABEL],
-        [readers.as_text(pa.array(rows.labels + 0.0), Habits())],
+        [as_text(pa.array(rows.labels + 0.0), Habits())],
         rows.lines,
         replace(habits, decimal="."),
     )
@@ -156,52 +147,6 @@ def _examples(content: Part, table: Table, layout: Layout, target: Column) -> Ex
     else:
         X = layout.matrix(table)
     return Examples(X, y.astype(np.intp) if isinstance(target, Category) else y, table.rows)
-
-
-def _not_data(table: Table, target: str) -> dict[str, Mask]:
-    """Footnotes and totals, which would mislead the decisions about the columns."""
-    filled: Any = sum(mask(pc.not_equal(cells, "")).astype(np.intp) for cells in table.columns)
-    is_total = np.zeros(len(table), np.bool_)
-    for row in range(len(table))[-LAST_ROWS:]:
-        cells = next(
-            cells for cells in [*table.columns, None] if cells is None or cells[row].as_py()
-        )
-        if cells is not None and _TOTAL.fullmatch(tidy(cells[row].as_py())):
-            is_total[row] = mask(pc.equal(cells, cells[row])).sum() == 1
-    is_total[-1] |= _ends_in_a_sum(table, target)
-    is_alone = (filled == 1) & (len(table.columns) > 1)
-    return {
-        "a total": is_total,
-        "no target": table.missing(target, is_label=True),
-        "nothing but a target": is_alone,
-    }
-
-
-def _ends_in_a_sum(table: Table, target: str) -> bool:
-    for name in [target, *table.names[:SUMMED_COLUMNS]]:
-        with suppress(ValueError):  # it is raised again if the column is used
-            *others, last = np.nan_to_num(numbers_in(table, name).values).tolist()
-            if (
-                np.count_nonzero(others) >= SUMMED_ROWS
-                and min(others) >= 0
-                and math.isclose(last, sum(others), rel_tol=1e-4)
-            ):
-                return True
-    return False
-
-
-def _without(table: Table, faults: dict[str, Mask], left_out: LeftOut) -> Table:
-    """The rows that go are added to `left_out`."""
-    kept = np.ones(len(table), np.bool_)
-    for reason, faulty in faults.items():
-        if (faulty & kept).any():
-            rows, kept = table.rows[faulty & kept], kept & ~faulty
-            left_out[reason] = np.union1d(left_out.get(reason, rows), rows)
-    if not kept.any():
-        raise ValueError(
-            f"{table.source} has no row with a target and something to predict it from."
-        )
-    return table.where(kept)
 
 
 def _named(table: Table, decisions: Sequence[Decision]) -> Named:

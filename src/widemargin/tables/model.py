@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.tables import readers
 from widemargin.tables.columns import Category, Column, whole_numbers
+from widemargin.tables.formats.typed import from_frame
 from widemargin.tables.layouts import Layout
 from widemargin.tables.table import Habits, Table
 
@@ -97,7 +98,7 @@ class TableModel:
         if isinstance(data, str | os.PathLike):
             part = readers.read(data, self.layout.names, self.habits(Habits()))
         elif hasattr(data, "columns"):
-            part = readers.from_frame(data, self.habits(Habits()))
+            part = from_frame(data, self.habits(Habits()))
         else:
             raise TypeError(f"Expected a DataFrame or a file's path; got {type(data).__name__}.")
         if isinstance(part, Table):

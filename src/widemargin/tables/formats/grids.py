@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from widemargin.tables.header import Header, Row
-from widemargin.tables.table import Table
+from widemargin.tables.formats.header import Header, Row
+from widemargin.tables.table import Habits, Table, column_names
 
 Grid = Any  # some rows, as an Arrow array of lists of text
 Item = TypeVar("Item")
@@ -32,14 +32,22 @@ def grids_of(rows: Iterable[Row], header: Header) -> Iterator[Grid]:
     return (pa.array(batch, pa.list_(pa.large_string())) for batch in batches(rows, header))
 
 
-def tables_of(grids: Iterable[Grid], header: Header, empty: Table) -> Iterator[Table]:
+def tables_of(
+    grids: Iterable[Grid], header: Header, source: str, habits: Habits, separator: str | None
+) -> Iterator[Table]:
     """The rows under the header, some at a time. Empty ones and repeats of the header are not."""
+    if not header.cells:
+        return
+    if not header.names and header.matches < 2:
+        raise ValueError(f"{source} needs a row of column names above its values.")
+    titles, no_rows = column_names(header.cells, source), np.empty(0, np.intp)
+    empty = Table(source, titles, [], no_rows, habits, separator, header.place + 1)
     names, first = [cell.strip() for cell in header.cells], header.place + 2
     width, last = len(names), header.span - 1
     for grid in grids:
         counts = pc.list_value_length(grid).to_numpy()
         for place in np.flatnonzero(counts != width):
-            _check_fit(grid[place].as_py(), header, f"{empty.source}, row {first + place}")
+            _check_fit(grid[place].as_py(), header, f"{source}, row {first + place}")
         cells = pc.utf8_trim_whitespace(_rectangle(grid, counts, width))
         is_kept = pc.binary_length(cells).to_numpy().reshape(-1, width).any(axis=1)
         if width == 1:  # a gap is written as "", and an empty line has no cell at all
@@ -54,11 +62,9 @@ def tables_of(grids: Iterable[Grid], header: Header, empty: Table) -> Iterator[T
 
 def _rectangle(grid: Grid, counts: Any, width: int) -> Any:
     """The cells, row by row, with each row cut or filled to this width."""
-    places, columns = grid.offsets.to_numpy()[:-1, None], np.arange(width)
-    is_absent = counts[:, None] <= columns
-    return grid.values.take(pa.array((places + columns).ravel(), mask=is_absent.ravel())).fill_null(
-        ""
-    )
+    columns = np.arange(width)
+    places, is_absent = grid.offsets.to_numpy()[:-1, None] + columns, counts[:, None] <= columns
+    return grid.values.take(pa.array(places.ravel(), mask=is_absent.ravel())).fill_null("")
 
 
 def _check_fit(row: Row, header: Header, where: str) -> None:
