@@ -39,6 +39,19 @@ def test_labels_are_right_a_hair_from_the_boundary(kernel):
     assert labels.sum() == 500
 
 
+def test_so_they_are_a_hair_from_even_odds():
+    X, y = overlapping(2000)
+    model = SVC(C=50, gamma=0.05, probability=True).fit(X, y)
+    start, end = X[X[:, 0].argmin()], X[X[:, 0].argmax()]
+    even = brentq(lambda t: model.predict_proba([start + t * (end - start)])[0, 1] - 0.5, 0, 1)
+    queries = np.vstack(
+        [start + (even + np.linspace(-1e-7, 1e-7, 1000))[:, None] * (end - start), X]
+    )
+    labels = model.predict(queries)
+    assert_array_equal(labels, model.predict_proba(queries).argmax(axis=1))
+    assert labels[:1000].sum() == 500
+
+
 def test_many_class_labels_are_the_votes_of_the_float64_scores():
     X, y = overlapping(1500, classes=6)
     model = SVC(C=300, gamma=0.05, decision_function_shape="ovo").fit(X, y)

@@ -43,15 +43,9 @@ def answers_of(model: Any, X: Any, scores: bool, probabilities: bool) -> Answers
 
 def _from_pairs(svm: Any, pairs: Floats) -> tuple[NDArray[Any], Floats, Floats]:
     """By a kernel classifier's own rules, from its scores[pair, row]."""
-    count, pairs, chances = len(svm.classes_), np.ascontiguousarray(pairs), np.empty(0)
-    values = pairs[0] if count == 2 else pairs.T
-    if count > 2 and svm.decision_function_shape == "ovr":
-        values = votes.one_against_rest(pairs, count).T
-    if hasattr(svm, "predict_proba") and svm._sigmoids:
-        chances = svm._sigmoids.probabilities(pairs)
-        winners = chances.argmax(axis=1)
-    elif count > 2 and svm.break_ties:
-        winners = votes.one_against_rest(pairs, count).argmax(axis=0)
-    else:
-        winners = votes.winners(pairs, count)
-    return svm.classes_[winners], values, chances
+    rule, pairs = svm._rule(), np.ascontiguousarray(pairs)
+    values = pairs[0] if rule.class_count == 2 else pairs.T
+    if rule.class_count > 2 and svm.decision_function_shape == "ovr":
+        values = votes.one_against_rest(pairs, rule.class_count).T
+    chances = rule.sigmoids.probabilities(pairs) if rule.sigmoids else np.empty(0)
+    return svm.classes_[rule.winners(pairs)], values, chances

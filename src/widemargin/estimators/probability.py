@@ -13,7 +13,8 @@ from widemargin.estimators.common import Input, seed_of
 from widemargin.estimators.distributed.dispatch import by_chunks
 from widemargin.estimators.voting import KernelClassifier
 from widemargin.prediction.probabilities import Sigmoids
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.prediction.rules import Rule
+from widemargin.runtime.arrays import Floats
 from widemargin.runtime.threads import Team
 from widemargin.solvers.control import Control
 from widemargin.training.calibration import calibrate
@@ -63,11 +64,9 @@ class CalibratedClassifier(KernelClassifier):
             logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 
-    def _winners(self, queries: Any, team: Team) -> Indices:
-        if self._sigmoids is None or not wants_probabilities(self):
-            return super()._winners(queries, team)
-        best: Indices = self._scorer.probabilities(queries, self._sigmoids, team).argmax(axis=1)
-        return best
+    def _rule(self) -> Rule:
+        sigmoids = self._sigmoids if wants_probabilities(self) else None
+        return super()._rule()._replace(sigmoids=sigmoids)
 
     def _control(self, team: Team) -> Control:
         control = super()._control(team)

@@ -9,12 +9,11 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import validation
-from widemargin.estimators.base import (
-    KernelEstimator,
-)
+from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.common import Input
 from widemargin.estimators.distributed.dispatch import by_chunks
-from widemargin.runtime.arrays import Floats, Indices
+from widemargin.prediction.rules import Rule
+from widemargin.runtime.arrays import Floats
 from widemargin.runtime.threads import Team
 from widemargin.training.rows import Examples
 
@@ -55,14 +54,12 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         queries = self._queries(X)
         with Team(self.n_jobs, self.device) as team:
-            labels: NDArray[Any] = self.classes_.take(self._winners(queries, team))
+            winners = self._scorer.winners(queries, team, self._rule())
+        labels: NDArray[Any] = self.classes_.take(winners)
         return labels
 
-    def _winners(self, queries: Any, team: Team) -> Indices:
-        if self.break_ties and len(self.classes_) > 2:
-            best: Indices = self._scorer.class_scores(queries, team).argmax(axis=1)
-            return best
-        return self._scorer.winners(queries, team)
+    def _rule(self) -> Rule:
+        return Rule(len(self.classes_), break_ties=bool(self.break_ties))
 
     def _examples(self, y: Any, weights: Floats) -> Examples:
         examples = self._weighted_classes(y, weights, float(self.C))

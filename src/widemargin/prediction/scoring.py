@@ -12,6 +12,7 @@ from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import Hyperplanes
 from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.probabilities import Sigmoids
+from widemargin.prediction.rules import Rule
 from widemargin.prediction.sums import FEW_ROWS, DeviceSums, FormulaSums, SuppliedSums
 from widemargin.runtime.arrays import EPSILON, Floats, Indices
 from widemargin.runtime.device import Device
@@ -58,14 +59,16 @@ class Scorer:
 
         return self._in_chunks(couple, X.shape[0], team)
 
-    def winners(self, X: Any, team: Team) -> Indices:
+    def winners(self, X: Any, team: Team, rule: Rule | None = None) -> Indices:
         """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""
-        sums, count = self._sums(team), X.shape[0]
+        sums, count, rule = self._sums(team), X.shape[0], rule or Rule(self._class_count)
 
         def exactly(rows: Indices) -> Indices:
-            return votes.winners(self._exact_scores(X, rows, team), self._class_count)
+            return rule.winners(self._exact_scores(X, rows, team))
 
-        worthwhile = count > FEW_ROWS and _work(sums, count) >= 4 * WORTH_SHARING
+        worthwhile = (
+            rule.can_be_sure and count > FEW_ROWS and _work(sums, count) >= 4 * WORTH_SHARING
+        )
         if not (worthwhile and isinstance(sums, FormulaSums) and sums.suits_single):
             return self._in_chunks(exactly, count, team)
 
@@ -73,7 +76,7 @@ class Scorer:
             scores, errors = sums.rough(X, rows, team)
             scores += self._intercepts
             errors += UNDERFLOW + EPSILON * np.abs(self._intercepts)
-            return votes.sure_winners(scores, errors, self._class_count)
+            return rule.sure_winners(scores, errors)
 
         best = self._in_chunks(quickly, count, team)
         unsure = (best == votes.UNSURE).nonzero()[0]

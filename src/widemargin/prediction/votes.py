@@ -35,9 +35,7 @@ def winners(scores: Floats, class_count: int) -> Indices:
 
 
 def sure_winners(scores: Floats, errors: Floats, class_count: int) -> Indices:
-    """As `winners`, for scores with errors. UNSURE where the errors could change the result."""
-    if class_count <= 2:
-        return np.where(np.abs(scores[0]) > errors[0], winners(scores, 2), UNSURE)
+    """As `winners`, for many classes. UNSURE where the scores' errors could change the result."""
     tally = _tally(scores, errors, class_count)
     best = tally.wins.argmax(axis=0)
     possible = tally.wins + tally.open_as_first + tally.open_as_second

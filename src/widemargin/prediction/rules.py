@@ -1,0 +1,38 @@
+"""How a classifier chooses a class, from scores[pair, row]."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.prediction import votes
+from widemargin.prediction.probabilities import Sigmoids
+from widemargin.runtime.arrays import Floats, Indices
+
+
+class Rule(NamedTuple):
+    """The most probable class if there are sigmoids, and else the vote."""
+
+    class_count: int
+    sigmoids: Sigmoids | None = None
+    break_ties: bool = False
+
+    def winners(self, scores: Floats) -> Indices:
+        if self.sigmoids:
+            return np.asarray(self.sigmoids.probabilities(scores).argmax(axis=1))
+        if self.break_ties and self.class_count > 2:
+            return np.asarray(votes.one_against_rest(scores, self.class_count).argmax(axis=0))
+        return votes.winners(scores, self.class_count)
+
+    @property
+    def can_be_sure(self) -> bool:
+        """No bound is known on what an error does to coupled probabilities."""
+        return self.class_count <= 2 or not self.sigmoids
+
+    def sure_winners(self, scores: Floats, errors: Floats) -> Indices:
+        """For scores with errors. UNSURE where they could change the result."""
+        if self.class_count > 2:  # a sure vote has no tie to break
+            return votes.sure_winners(scores, errors, self.class_count)
+        with np.errstate(invalid="ignore"):
+            lower, upper = self.winners(scores - errors), self.winners(scores + errors)
+            is_sure = (lower == upper) & np.isfinite(scores[0] + errors[0])
+        return np.where(is_sure, lower, votes.UNSURE)
