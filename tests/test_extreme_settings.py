@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tests.helpers import FAMILY, answers_for, assert_certified, column, overlapping, scores, words
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.solvers import driver
 
 sizes = pytest.mark.parametrize("rows", [80, 900])
 containers = pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -53,6 +54,16 @@ def test_an_empty_row_in_each_class_leaves_a_tiny_nu_no_margin(rows):
     X, y = words(rows, 1100), np.arange(rows) // 50 % 2
     with pytest.raises(ValueError, match="Increase nu"):
         NuSVC(kernel="poly", degree=2, nu=1e-4).fit(X, y)
+
+
+def test_a_margin_that_sinks_into_rounding_ends_the_fit(monkeypatch):
+    verdicts, has_lost = [], driver._has_lost_its_margin
+    monkeypatch.setattr(
+        driver, "_has_lost_its_margin", lambda *a: verdicts.append(has_lost(*a)) or verdicts[-1]
+    )
+    with pytest.raises(ValueError, match="Increase nu"):
+        NuSVC(nu=0.02, gamma=0.05).fit(*overlapping(900, 3, noise=5))
+    assert verdicts[-1]
 
 
 def test_one_pair_without_a_margin_leaves_the_others_their_models():

@@ -1,6 +1,6 @@
 """Support vector regression."""
 
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -25,7 +25,8 @@ from widemargin.runtime.arrays import Floats
 from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
-VAST_BUDGET = 1e8  # times the range of the targets
+# Times the range of the targets: a budget that spoils the primal if idle, and one that spoils all.
+LARGE_BUDGET, VAST_BUDGET = 1e4, 1e8
 
 
 class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
@@ -154,12 +155,24 @@ class NuSVR(_Regressor):
         self._keep(locals())
 
     def _solve(self, solve: Solve, examples: Examples) -> Model:
+        """Budget that is left idle sits in pairs of variables that cancel, and takes their digits.
+
+        It is idle only if the tube has no width, and that problem can be solved as such.
+        """
         _, _, penalties, targets = examples
-        budget = self.nu * penalties.sum()
-        # Budget that is left idle sits in pairs of variables that cancel, and takes their digits.
-        # It is idle only if the tube has no width, so where that loss would matter, try that first.
-        if targets is not None and budget > VAST_BUDGET * np.ptp(targets[penalties > 0]):
+        assert targets is not None
+        budget, reach = self.nu * penalties.sum(), np.ptp(targets[penalties > 0])
+        with_tube = cache(lambda: solve(partial(formulations.nu_regression, float(self.nu))))
+        if budget > VAST_BUDGET * reach or (
+            budget > LARGE_BUDGET * reach
+            and with_tube().certificate.converged
+            and _spent(with_tube()) < budget / 2
+        ):
             model = solve(partial(formulations.regression, 0.0))
-            if np.abs(model.scorer.expansion.coefficients).sum() <= budget:
+            if _spent(model) <= budget:
                 return model
-        return solve(partial(formulations.nu_regression, float(self.nu)))
+        return with_tube()
+
+
+def _spent(model: Model) -> float:
+    return float(np.abs(model.scorer.expansion.coefficients).sum())

@@ -27,7 +27,7 @@ from widemargin.solvers.control import Closing, Control
 from widemargin.solvers.hulls import is_unbounded
 from widemargin.solvers.pace import LARGEST_FINISH, PIVOT_COST, Pace, finish_size, smo_work
 from widemargin.solvers.probe import probe
-from widemargin.solvers.problem import Problem
+from widemargin.solvers.problem import MARGIN, Problem
 from widemargin.solvers.rows import RowState
 from widemargin.solvers.sharded.device import on_its_device
 from widemargin.solvers.smo import smo
@@ -41,6 +41,7 @@ SETBACKS = 8  # float64 searches that fail to halve the spread, after which it g
 # the finish has proved the quicker.
 PATIENT, IMPATIENT = 60, 4
 GROWTH = 64  # of an unbounded beta, between two looks for a witness
+MANY_FREE = 256  # with fewer, the finish soon settles even the thinnest margin
 LARGEST_ROUGH = 1e20  # beta; float32 products of a larger one could overflow
 
 
@@ -55,14 +56,15 @@ class Driver:
         self._checkpoint = LARGEST_ROUGH
         self._patience = PATIENT
         self.has_crawled, self._closing = False, Closing(0.0)
-        self._unbounded: RowState | None = None  # the whole problem, if C is infinite
+        self._whole: RowState | None = None
+        self._unbounded: RowState | None = None  # the same, if C is infinite
 
     def solve(self, problem: Problem, operators: Operators) -> Measures:
         """Improve the problem's beta in place."""
         unbounded = is_unbounded(problem.table)
         has_witness = unbounded and probe(problem, operators.exact, self._control)
         state = RowState(problem, operators, exact=has_witness)  # then only certifying is left
-        self._unbounded = state if unbounded else None
+        self._whole, self._unbounded = state, state if unbounded else None
         self._begin(state)
         with on_its_device(state) as placed:
             return self.steer(placed)
@@ -140,6 +142,9 @@ class Driver:
             if survey.spread <= target:
                 return
             self._report(state, survey)
+            if state is self._whole and _has_lost_its_margin(self._whole, survey):
+                self._stopped = True
+                return
             if self._control.limited and survey.support:
                 state.keep_if_best()
             if not (moved := self._move(state, survey, target, pace)):
@@ -240,8 +245,17 @@ class Driver:
 
     def _report(self, state: State, survey: Survey) -> None:
         if self._control.report_due():
-            violation = survey.spread / 2 / max(survey.unit, TINY)
+            violation = survey.spread / 2 / survey.unit if survey.unit > TINY else math.inf
             self._control.report(
                 f"{self._name}{self.steps:,} steps; among {state.size:,} active variables, "
                 f"{survey.support:,} support vectors and a violation of {violation:.2g}"
             )
+
+
+def _has_lost_its_margin(state: RowState, survey: Survey) -> bool:
+    """Whether a nu classifier's mean margin, which only falls, is below what float64 resolves."""
+    _, _, totals, form = state.problem
+    if form.gauge != MARGIN or not state.is_exact or survey.free < MANY_FREE:
+        return False
+    found = state.measure()
+    return bool(survey.unit < survey.spread and found.quadratic < 2 * totals[0] * found.floor)

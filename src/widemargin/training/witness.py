@@ -88,9 +88,9 @@ def witness_of(
 
 
 def _weighted_rows(rows: Indices, beta: Floats) -> tuple[Indices, Floats]:
-    """The rows whose coefficient is more than rounding, with each sign scaled to sum to 1."""
+    """Each sign is scaled to sum to 1. The tiniest weight counts, as its point may be far away."""
     totals = np.bincount(rows, beta)
-    used = (np.abs(totals) > RESOLUTION * np.abs(totals).max()).nonzero()[0]
+    used = totals.nonzero()[0]
     totals = totals[used]
     return used, totals / np.where(totals > 0, totals.clip(min=0).sum(), -totals.clip(max=0).sum())
 
@@ -121,6 +121,7 @@ def _from_features(found: Witness, problem: Problem, X: Matrix, index: Indices) 
     reached, blur = beta @ system, CAUTION * RESOLUTION * np.abs(beta).sum()
     if reached[-1] <= blur or np.abs(reached[:-1]).max() > blur:
         return _measured(found._replace(decided=False), X)
+    beta[np.abs(beta) <= RESOLUTION * np.abs(beta).max()] = 0.0
     return _measured(Witness(*_weighted_rows(rows, beta), 0.0, True), X)
 
 
