@@ -10,7 +10,8 @@ from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled, inlined
 
 MEMORY = 5  # sweeps
-FACTORS = 30  # as many as cost about what `L1Newton` does
+FACTORS, LAST_FACTORS = 30, 2  # as many as cost what `L1Newton` does, from afar and from CLOSE
+CLOSE = 1e-3
 
 
 def _best_betas(losses: Floats, residuals: Floats) -> Floats:
@@ -58,9 +59,14 @@ class ColumnDescent(Descent):
             self._extrapolate()
         # What Newton's method would cost depends on how many weights are in use.
         width = int(1.3 * np.count_nonzero(self.theta))
-        self._budget = self._least_budget + FACTORS * factoring_work(width)
+        width, factors = min(width, len(self.theta)), LAST_FACTORS if self._is_close else FACTORS
+        self._budget = self._least_budget + factors * factoring_work(width)
         if width > WIDEST and width < 1.3 * self._design.count:  # more than it can take at once
             self._budget = np.inf
+
+    @property
+    def _is_close(self) -> bool:
+        return self._estimates[-1] < CLOSE
 
     def _extrapolate(self) -> None:
         thetas, residuals = map(np.array, zip(*self._history, strict=True))

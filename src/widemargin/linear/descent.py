@@ -19,6 +19,7 @@ STEP_SHARE = 0.5
 SLACK = 0.1  # of the last violation: a coordinate this far from moving is left out
 CALL_WORK, BARE_CALL_WORK = 2.5e5, 4e4  # the Python around one sweep, with and without accounts
 REPEATS = 2
+AHEAD = 4  # visits by which a row is fetched early; in a random order, each would wait for memory
 # Coordinates left out are tried again once the estimate has fallen by this, or after such work.
 RECALL, RECALL_SWEEPS = 1e-2, 12
 Sweep = tuple[int, float, float]  # the end of the kept coordinates, the gap and the violation

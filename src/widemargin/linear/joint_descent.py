@@ -3,10 +3,11 @@
 import numpy as np
 
 from widemargin.linear.crammer_singer import JointProblem, project, row_gaps
-from widemargin.linear.descent import Descent, Sweep
-from widemargin.linear.passes import Storage, add_row, inner, row_dot
+from widemargin.linear.descent import AHEAD, Descent, Sweep
+from widemargin.linear.passes import Storage, add_row, inner, prefetch_row, row_dot
 from widemargin.runtime.arrays import Floats, Indices, Mask
 from widemargin.runtime.compiler import compiled
+from widemargin.runtime.simd import prefetch
 from widemargin.solvers.problem import FAR
 
 
@@ -76,7 +77,9 @@ def _sweep(
 ) -> Sweep:
     gap = violation = 0.0
     for place in range(first, end):
-        t = order[place]
+        t, soon = order[place], order[min(place + AHEAD, end - 1)]
+        prefetch_row(storage, rows[soon])
+        prefetch(betas[soon], 0 * soon)
         row, price, is_rival, count = rows[t], prices[t], rivals[t], 1
         classes[0] = labels[t]  # the row's own class, and then its rivals
         for k in range(len(is_rival)):

@@ -11,6 +11,7 @@ from widemargin.linear.symmetric import DEPTH, add_outer_products
 from widemargin.runtime.arrays import Floats, Indices, Reals
 from widemargin.runtime.compiler import compiled, inlined
 from widemargin.runtime.loops import add_multiple, dot
+from widemargin.runtime.simd import prefetch
 from widemargin.runtime.tickets import Tickets, finish_and_claim, start
 
 # The values, their columns and the start of each row, as in CSR. Dense rows list no columns.
@@ -43,6 +44,16 @@ def add_row(storage: Storage, row: int, weight: float, vector: Floats) -> None:
         places = columns[starts[row] :]
         for k in range(len(entries)):
             vector[places[k]] += weight * entries[k]
+
+
+@inlined
+def prefetch_row(storage: Storage, row: int) -> None:
+    """Its beginning. The CPU sees for itself that the rest will follow."""
+    values, columns, starts = storage
+    for line in range(4):
+        prefetch(values, starts[row] + 8 * line)
+    for line in range(2 if len(columns) else 0):
+        prefetch(columns, starts[row] + 16 * line)
 
 
 @inlined

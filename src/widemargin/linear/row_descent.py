@@ -6,11 +6,12 @@ moves after each sweep by what the pull misses of its total.
 
 import numpy as np
 
-from widemargin.linear.descent import Descent, Sweep
-from widemargin.linear.passes import Storage, add_row, inner, row_dot
+from widemargin.linear.descent import AHEAD, Descent, Sweep
+from widemargin.linear.passes import Storage, add_row, inner, prefetch_row, row_dot
 from widemargin.linear.problem import HIGH, LOW, SOFTNESS, TARGET, LinearProblem, row_gaps
 from widemargin.runtime.arrays import Floats, Indices
 from widemargin.runtime.compiler import compiled
+from widemargin.runtime.simd import prefetch
 
 
 def visit_cost(problem: LinearProblem) -> float:
@@ -73,7 +74,12 @@ def _sweep(
 ) -> Sweep:
     gap = violation = 0.0
     for k in range(first, end):
-        t = order[k]
+        t, soon = order[k], order[min(k + AHEAD, end - 1)]
+        prefetch_row(storage, rows[soon])
+        for field in range(len(losses)):
+            prefetch(losses[field], soon)
+        prefetch(beta, soon)
+        prefetch(norms, rows[soon])
         low, high, softness, old = losses[LOW, t], losses[HIGH, t], losses[SOFTNESS, t], beta[t]
         r = losses[TARGET, t] - row_dot(storage, rows[t], theta)
         if (old == low and r < -slack) or (old == high and r > slack):

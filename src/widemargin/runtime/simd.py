@@ -228,6 +228,16 @@ def store(e: Emitter, array: Any, index: Any, vector: Any) -> None:
     e.builder.store(vector, e.address(array, index), align=4)
 
 
+@primitive(lambda array, index: types.none)
+def prefetch(e: Emitter, array: Any, index: Any) -> None:
+    """Start to bring array[index] into the cache. Any index is safe."""
+    data = e.context.make_array(e.signature.args[0])(e.context, e.builder, array).data
+    address = e.builder.bitcast(e.builder.gep(data, [index]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(e.builder.module, kind, "llvm.prefetch.p0")
+    e.builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+
 @primitive()
 def full(e: Emitter, like: Any, scalar: Any) -> Any:
     """`scalar` in every lane, in the precision of an array or vector."""
