@@ -9,7 +9,7 @@ from typing import NamedTuple
 from widemargin.solvers.state import Survey
 
 BLOCKS = 256, 768  # the smallest, and the largest: about what L2 holds, in float32
-DEVICE_BLOCKS = 1024, 2048  # each block waits for the device, and its columns cost next to nothing
+DEVICE_BLOCKS = 2048, 2048  # each block waits for the device, and its columns cost next to nothing
 WORTH_SHRINKING = 2500  # variables
 
 
