@@ -422,6 +422,65 @@ def test_rows_that_are_left_out_are_listed():
     }
 
 
+def shops():
+    """Groups of unequal size. A firm called Total is in two of them, and is the last row."""
+    rng = np.random.default_rng(0)
+    names = [f"s{k}" for k in range(40)]
+    names[3], names[20], names[39] = "Total Wine", "Sum Ting", "Total"
+    return pd.DataFrame(
+        {
+            "shop": names,
+            "region": np.repeat(list("ABCDE"), [12, 1, 9, 3, 15]),
+            "staff": rng.integers(1, 9, 40),
+            "sales": rng.uniform(2000, 9000, 40).round(2),
+        }
+    )
+
+
+def summed(rows, label, how="sum"):
+    return pd.DataFrame([{"region": label, **rows[["staff", "sales"]].agg(how)}])
+
+
+SHOPS = shops()
+GROUPS = [group for _, group in SHOPS.groupby("region")]
+SUBTOTALS = [[group, summed(group, f"Region {k} Total")] for k, group in enumerate(GROUPS)]
+WITH_TOTALS = {
+    "none": [[SHOPS]],
+    "below": [*SUBTOTALS, [summed(SHOPS, "Grand Total")]],
+    "above": [*(pair[::-1] for pair in SUBTOTALS), [summed(SHOPS, "Grand Total")]],
+    "one label": [[group, summed(group, "Subtotal")] for group in GROUPS],
+    "nested": [*SUBTOTALS[:3], [summed(SHOPS[:22], "North total")], *SUBTOTALS[3:]],
+    "rounded": [[group, summed(group, "小计").round()] for group in GROUPS],
+    "not the last group": [*SUBTOTALS[:3], GROUPS[3:]],
+    "first": [[summed(SHOPS, "Total"), SHOPS]],
+    "averages": [
+        [SHOPS[k : k + 10], summed(SHOPS[k : k + 10], f"{k} Average", "mean")]
+        for k in (0, 10, 20, 30)
+    ],
+    "a footer": [
+        [SHOPS, *(summed(SHOPS, how, how) for how in ("sum", "max", "min", "mean", "median"))]
+    ],
+    "a footer of other words": [
+        [SHOPS, pd.DataFrame({"shop": ["Summe", "Vorjahr", "Ziel"], "sales": [9e5, 4000, 5000]})]
+    ],
+}
+
+
+@pytest.mark.parametrize("name", WITH_TOTALS)
+def test_totals_are_left_out_and_nothing_else_is(name):
+    table = pd.concat([part for parts in WITH_TOTALS[name] for part in parts])[list(SHOPS)]
+    assert_array_equal(dataset(table.to_csv(index=False), "sales").examples.y, SHOPS["sales"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_levels_called_total_and_average_are_data(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.integers(0, 4, (300, 2)), columns=["visits", "status"])
+    table["kind"] = rng.choice(["Total", "Partial", "Average"], 300)
+    table["cost"] = rng.integers(1, 200, 300) * np.where(table["kind"] == "Total", 2, 1)
+    assert not dataset(table.to_csv(index=False)).left_out
+
+
 @pytest.mark.parametrize("columns", [1, 7])
 def test_the_encoder_agrees_with_scikit_learns_steps(columns):
     rng = np.random.default_rng(0)

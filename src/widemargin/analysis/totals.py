@@ -1,0 +1,138 @@
+"""Finding the rows that sum up others: subtotals, totals, and the footer under them."""
+
+import math
+import re
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from widemargin.runtime.arrays import Floats, Mask
+from widemargin.tables.numbers import numbers_in
+from widemargin.tables.table import Table, mask, tidy
+
+COLUMNS, LAST_ROWS = 20, 20  # the most in which to look for labels and sums, and for a footer
+SUMMED_ROWS = 10  # the fewest that show a sum without its label
+NESTED = 100  # the most subtotals under one that is not the grand total
+ROUNDING = 1e-3  # of a sum, whose terms may have been rounded since
+_SUMS = (
+    "(grand |sub-?|sous-)?totals?|totale|totaal|sum|(gesamt|zwischen)?summe|(ins)?gesamt|"
+    "(gesamt|teil)?ergebnis"
+)
+_MEANS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio"
+_HAS_SUM = rf"(^|\PL)({_SUMS})($|\PL)|[合总小][计計]|汇总"
+_HAS_MEAN = rf"(^|\PL)({_MEANS})($|\PL)|平均"
+_OPENS_FOOTER = re.compile(rf"({_SUMS}|{_MEANS}|median|[合总][计計]|平均值?)\W*", re.IGNORECASE)
+_IN_FOOTER = re.compile(r"(min|max)(imum)?|count|anzahl|sd|st(d|andard)?\W*dev\w*", re.IGNORECASE)
+
+
+def totals_in(table: Table, target: str) -> Mask:
+    """A word alone shows little: there are firms called Total, and grades called Average."""
+    others = (name for name in table.names if name != target and _filled(table, name).any())
+    names = [*islice(others, COLUMNS), target]
+    values = np.column_stack([_values(table, name) for name in names])
+    terms, says_mean = np.nan_to_num(values), _saying(table, names, _HAS_MEAN)
+    is_labelled = says_mean | _saying(table, names, _HAS_SUM)
+    # A pivot table may have each sum above its group.
+    is_total = _sums(terms, is_labelled) | _sums(terms[::-1], is_labelled[::-1])[::-1]
+    is_total |= _means(values, says_mean, is_total)
+    terms[is_total] = 0
+    is_total[-1] |= _ends_in_a_sum(terms)
+    is_total[_footer(table, names, values, is_total) :] = True
+    return is_total
+
+
+def _filled(table: Table, name: str) -> Mask:
+    return mask(pc.not_equal(table.cells(name), ""))
+
+
+def _values(table: Table, name: str) -> Floats:
+    with suppress(ValueError):  # it is raised again if the column is used
+        return numbers_in(table, name).values
+    return np.where(_filled(table, name), 0.0, np.nan)
+
+
+def _saying(table: Table, names: list[str], words: str) -> Mask:
+    found = [pc.match_substring_regex(table.cells(name), words, ignore_case=True) for name in names]
+    return np.asarray(np.any([mask(each) for each in found], axis=0))
+
+
+def _sums(terms: Floats, is_labelled: Mask) -> Mask:
+    """The labelled rows that add up the rows since an earlier one, or since the top.
+
+    Small numbers do so by chance. So a column counts only if its labelled rows are larger than any
+    other, and most of those that are add up.
+    """
+    rows = is_labelled.nonzero()[0]
+    claims, agrees = terms[rows], np.zeros((len(rows), terms.shape[1]), np.bool_)
+    stands_out = np.abs(claims) > np.abs(terms[~is_labelled]).max(axis=0, initial=0)
+    running, starts = np.zeros(terms.shape[1]), deque[Floats](maxlen=NESTED)
+    for k, row in enumerate(rows if stands_out.any() else ()):
+        running = running + terms[rows[k - 1] + 1 if k else 0 : row].sum(axis=0)
+        misses = np.abs(running - claims[k] - np.array([0 * running, *starts])).min(axis=0)
+        agrees[k] = misses < ROUNDING * np.abs(claims[k])
+        running = running + np.where(agrees[k], 0, claims[k])
+        starts.append(running)
+    is_summed = (agrees & stands_out).sum(axis=0) > stands_out.sum(axis=0) / 2
+    votes, voters = agrees[:, is_summed].sum(axis=1), (claims[:, is_summed] != 0).sum(axis=1)
+    return np.isin(np.arange(len(terms)), rows[(votes > 0) & (2 * votes >= voters)])
+
+
+def _means(values: Floats, is_labelled: Mask, is_sum: Mask) -> Mask:
+    """The labelled rows whose numbers are all means of the group above, if most such rows' are."""
+    is_mean, group = np.zeros_like(is_labelled), values[:0]
+    breaks = np.flatnonzero(is_labelled | is_sum)
+    for before, row in zip(np.append(-1, breaks), breaks, strict=False):
+        group = values[before + 1 : row] if row > before + 1 else group
+        is_given = np.isfinite(values[row]) & np.isfinite(group).any(axis=0)
+        if is_labelled[row] and is_given.any():
+            means = np.nanmean(group[:, is_given], axis=0)
+            varies = (np.abs(group[:, is_given] - means) > 2 * ROUNDING * np.abs(means)).any()
+            is_mean[row] = varies and np.allclose(values[row, is_given], means, ROUNDING, 0)
+    return is_mean & (2 * is_mean.sum() > is_labelled.sum())
+
+
+def _ends_in_a_sum(terms: Floats) -> bool:
+    return any(
+        np.count_nonzero(column[:-1]) >= SUMMED_ROWS
+        and column[:-1].min() >= 0
+        and math.isclose(column[-1], column[:-1].sum(), rel_tol=1e-4)
+        for column in terms.T
+    )
+
+
+def _footer(table: Table, names: list[str], values: Floats, is_total: Mask) -> int:
+    """Where it starts: at a total or an average that no row of data follows."""
+    start, filled = len(table), np.column_stack([_filled(table, name) for name in names])
+    for row in reversed(range(len(table))[-LAST_ROWS:]):
+        cells: Any = table.cells(names[filled[row].argmax()])
+        label = tidy(cells[row].as_py())
+        is_odd = _is_odd(values, filled, is_total, row)
+        is_named = _OPENS_FOOTER.fullmatch(label) and mask(pc.equal(cells, cells[row])).sum() == 1
+        if is_total[row] or (is_named and (is_odd or label.lower() != "total")):
+            start = row
+        elif not (is_odd or _IN_FOOTER.fullmatch(label)):
+            break
+    return start
+
+
+def _is_odd(values: Floats, filled: Mask, is_total: Mask, row: int) -> bool:
+    """Whether it is half empty, has a word among numbers, or outweighs the rows above it."""
+    above = np.flatnonzero(~is_total[:row])
+    if not len(above):
+        return False
+    is_usual, is_numeric = (
+        each[above].mean(axis=0) > 0.5 for each in (filled, np.isfinite(values))
+    )
+    first, sizes = filled[row].argmax(), np.abs(np.nan_to_num(values[above]))
+    is_large = (np.abs(values[row]) > 0.9 * sizes.sum(axis=0)) & (
+        np.count_nonzero(sizes, axis=0) >= SUMMED_ROWS
+    )
+    return bool(
+        2 * filled[row, is_usual].sum() <= is_usual.sum()
+        or (is_numeric[first] and np.isnan(values[row, first]))
+        or is_large.any()
+    )
