@@ -383,6 +383,48 @@ def test_what_a_column_is_taken_for(name, values, use):
         assert isinstance(decision.column, use)
 
 
+AGES = 20 + np.random.default_rng(0).permutation(46)[:30]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "use"),
+    [
+        ("age", AGES, "number"),
+        ("age", np.sort(AGES), "number"),
+        ("Alter", AGES, "number"),
+        ("Alter", np.sort(AGES), "ask"),
+        ("n", np.arange(1, 31), "left out"),
+        ("n", AGES.argsort(), "left out"),
+        ("pupil", np.arange(101, 131), "left out"),
+        ("customer", AGES + 5000, "left out"),
+    ],
+)
+def test_a_small_tables_quantity_need_not_repeat(name, values, use):
+    table = pd.DataFrame({name: values, "x": np.sin(AGES), "status": AGES > 42}).to_csv(index=False)
+    if use == "ask":
+        with pytest.raises(ValueError, match=r"'Alter' runs in order.*--ignore or --number"):
+            dataset(table)
+    else:
+        assert (name in dataset(table).layout.names) == (use == "number")
+
+
+def test_a_count_is_not_taken_for_classes():
+    def target(name, task=None):
+        table = pd.DataFrame({"x": np.sin(ROWS), name: 1 + ROWS % 30})
+        return dataset(table.to_csv(index=False), name, task=task).target
+
+    assert isinstance(target("days"), Number)
+    assert isinstance(target("Class"), Category)
+    assert isinstance(target("y", "classification"), Category)
+    with pytest.raises(ValueError, match=r"from 1 to 30, which could be classes or a q.*--task"):
+        target("y")
+
+
+def test_a_few_levels_are_named():
+    decision = dataset(TABLE.assign(rate=["Yes", "yes", "Y"] * 20).to_csv(index=False)).decisions[1]
+    assert decision.reason == "2 levels: 'Yes', 'Y'"
+
+
 def test_the_user_has_the_last_word_on_a_column():
     text = with_line("unpaid,1.5,Harbour,good")
     assert (
@@ -448,6 +490,10 @@ WITH_TOTALS = {
     "none": [[SHOPS]],
     "below": [*SUBTOTALS, [summed(SHOPS, "Grand Total")]],
     "above": [*(pair[::-1] for pair in SUBTOTALS), [summed(SHOPS, "Grand Total")]],
+    "with averages": [
+        [SHOPS[part], summed(SHOPS[part], "Total"), summed(SHOPS[part], "Average", "mean")]
+        for part in (slice(15), slice(15, 40))
+    ],
     "one label": [[group, summed(group, "Subtotal")] for group in GROUPS],
     "nested": [*SUBTOTALS[:3], [summed(SHOPS[:22], "North total")], *SUBTOTALS[3:]],
     "rounded": [[group, summed(group, "小计").round()] for group in GROUPS],
