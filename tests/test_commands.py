@@ -399,6 +399,17 @@ def test_names_and_labels_stay_text_in_the_report_the_csv_and_the_terminal():
     assert {row[1] for row in rows[1:]} == {labels[0], f"'{labels[1]}", *labels[2:]}
 
 
+def test_a_label_that_begins_as_a_formula_survives_a_round_trip():
+    fit(TABLE.assign(status=np.where(TABLE["status"] == "good", "+ve", "-ve")), *QUICK)
+    labels = load("m.wm").predict("t.csv")
+    assert_array_equal(predicted("m.wm", "t.csv", "--verbatim")["prediction"], labels)
+    assert "--verbatim" in run("predict", "m.wm", "t.csv", "--out", "p.csv").stderr
+    guarded = pd.read_csv("p.csv")["prediction"]
+    assert_array_equal(guarded, "'" + labels)
+    again = written(TABLE.assign(status=guarded), "again.csv")
+    assert fit(Path("t.csv").read_text("utf-8"), *QUICK, "--test", again)["test_score"] > 0.9
+
+
 @pytest.mark.parametrize("columns", [["rate", "balance"], list(TABLE)])
 def test_a_report_on_regression(columns):
     fit(TABLE[columns], "--report", "r.html", "--C", 1e3, target="balance")

@@ -260,6 +260,38 @@ def test_a_workbook_with_a_changed_digit_is_not_read():
         dataset(Path("t.xlsx").read_bytes().replace(b">377.19<", b">877.19<"), name="t.xlsx")
 
 
+def test_a_sheet_with_a_note_is_not_a_table():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame(columns=["See the manual"]).to_excel(book, sheet_name="Notes", index=False)
+        TABLE.to_excel(book, sheet_name="Data", index=False)
+    with pytest.raises(ValueError, match=r"with --target\. Its columns are 'balance'"):
+        dataset(None, None, "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("span", "cells", "outcome"),
+    [
+        ((0.03, 0.2), ["5.5%", "0.1%", "NA"], [0.055, 0.001, np.nan]),
+        ((0.0, 1.05), ["80%"], [0.8]),
+        ((2e3, 4e4), ["$3,000.00", "-$5.50", "($7.00)"], [3000, -5.5, -7]),
+        ((3.0, 20.0), ["5.5%"], r"could be 0\.055 or 5\.5"),
+        ((0.0, 20.0), ["95%"], r"could be 0\.95 or 95"),
+        ((0.1, 0.9), ["0.5%"], r"could be 0\.005 or 0\.5"),
+        ((0.03, 0.2), ["5%"] * 5 + ["5"], "'5' is not a percentage"),
+        ((12.0, 60.0), ["3 years"], "is not a number"),
+        ((2e3, 4e4), ["$30"] * 5 + ["€30"], "'€30' is not a number"),
+    ],
+)
+def test_a_sign_that_was_only_a_workbooks_format(span, cells, outcome):
+    pd.DataFrame({"a": cells, "b": 0.5}).to_csv("t.csv", index=False)
+    column, table = Number("a", "", span), readers.read("t.csv", ["a"], Habits())
+    if isinstance(outcome, str):
+        with pytest.raises(ValueError, match=outcome):
+            column.read(table)
+    else:
+        assert_allclose(column.read(table), outcome)
+
+
 def test_a_zip_with_a_password_is_named():
     TABLE.to_csv("t.csv.zip", index=False)
     content = bytearray(Path("t.csv.zip").read_bytes())

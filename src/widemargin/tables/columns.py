@@ -11,12 +11,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from widemargin.runtime.arrays import Floats
-from widemargin.tables.numbers import numbers_in
+from widemargin.tables.numbers import format_sign, numbers_in
 from widemargin.tables.table import Table, tidy
 
 FAR = 5  # times the range of a column, beyond its ends
+LARGEST_SHARE = 2  # a column with larger values may be percentages that lack their sign
 UNKNOWN = -1  # the code of a level that the column did not have
 MANY_SPELLINGS = 0.1  # the share of cells in another case, beyond which short codes differ by it
+_GUARD = re.compile("^'(?=[-+=@])")
 _WHOLE = re.compile(r"(?:\+|(-))?0*(\d+)(?:[.,]0{1,2}|\.0{4,})?")
 
 
@@ -29,10 +31,25 @@ class Number:
     def read(self, table: Table) -> Floats:
         """NaN where it is missing."""
         numbers = numbers_in(table, self.name, self.unit)
+        if numbers.strays.any() and not self.unit and (sign := format_sign(table, self.name)):
+            numbers = numbers_in(table, self.name, sign)
+            if sign == "%" and not numbers.strays.any():
+                self._check_shares(table, numbers.values)
         if numbers.strays.any():
             advice = "Correct it or, if it means that there is no value, name it with --missing."
             table.refuse(numbers.strays.argmax(), self.name, f"{numbers.complaint}. {advice}")
         return numbers.values
+
+    def _check_shares(self, table: Table, shares: Floats) -> None:
+        """5.5% is 0.055 only if the model knows shares, among which 5.5 would have no place."""
+        known, row = np.abs(self.span).max(), np.nanargmax(np.abs(shares))
+        if shares[row] and (known > LARGEST_SHARE or 100 * abs(shares[row]) < 3 * known):
+            table.refuse(
+                row,
+                self.name,
+                f"could be {shares[row]:.12g} or {100 * shares[row]:.12g}, as the model was "
+                "trained without the percent sign. Write the column as it was in training.",
+            )
 
     def warn_of_novelty(self, table: Table, values: Floats) -> None:
         low, high = self.span
@@ -65,7 +82,7 @@ class Category:
         """Each cell's place among the levels: UNKNOWN if it has none, and NaN if it is missing."""
         cells = table.cells(self.name).dictionary_encode()
         keys = (_key(spelling, self.is_cased) for spelling in cells.dictionary.to_pylist())
-        codes = np.array([self._codes.get(key, UNKNOWN) for key in keys], np.float64)
+        codes = np.array(list(map(self._code, keys)), np.float64)
         return np.where(
             table.missing(self.name, self.is_label), np.nan, codes[cells.indices.to_numpy()]
         )
@@ -74,6 +91,10 @@ class Category:
         if (is_new := codes == UNKNOWN).any():
             reason = "is new to the model. Such values count as none of the column's levels."
             table.warn(is_new.argmax(), self.name, reason)
+
+    def _code(self, key: str) -> int:
+        """A spreadsheet's apostrophe, as `predict` writes it in '-ve, is no part of a level."""
+        return self._codes.get(key, self._codes.get(_GUARD.sub("", key), UNKNOWN))
 
     @cached_property
     def _codes(self) -> dict[str, int]:

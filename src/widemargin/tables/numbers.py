@@ -46,8 +46,7 @@ def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
     if known and unit in (None, known.unit):
         return known
     present = ~table.missing(name)
-    text, values = normalised(table.cells(name)).filter(present), np.full(len(table), np.nan)
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text, values = _text(table, name, present), np.full(len(table), np.nan)
     found = _plainly(text)
     if found is None:
         unit = _unit_of(text) if unit is None else unit
@@ -61,6 +60,19 @@ def numbers_in(table: Table, name: str, unit: str | None = None) -> Numbers:
     values[np.abs(values) > LARGEST] = np.nan
     table.numbers[name] = numbers = Numbers(values, present & np.isnan(values), unit or "")
     return numbers
+
+
+def format_sign(table: Table, name: str) -> str:
+    """The percent or currency sign that the cells share, if any. A workbook keeps such a sign in
+    the column's format, and it appears only when the sheet is saved as text.
+    """
+    unit = _unit_of(_text(table, name, ~table.missing(name)))
+    return unit if re.fullmatch(f"%|{_CURRENCY}", unit) else ""
+
+
+def _text(table: Table, name: str, present: Mask) -> Any:
+    text = normalised(table.cells(name)).filter(present)
+    return pc.replace_substring(text, "\N{MINUS SIGN}", "-")
 
 
 def _plainly(text: Any) -> Floats | None:

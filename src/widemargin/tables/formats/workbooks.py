@@ -39,9 +39,13 @@ def parts(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Tab
         raise ValueError(
             f"{path} has no sheet {quoted(habits.sheet)}, only {quoted(', '.join(sheets))}."
         )
-    headers = {name: header_in(list(rows_of(name, HEAD)), wanted) for name in names}
-    # A key to the columns has their names too, but further down.
-    ranks = {name: (header.matches, header.is_top) for name, header in headers.items()}
+    heads = {name: list(rows_of(name, HEAD)) for name in names}
+    headers = {name: header_in(head, wanted) for name, head in heads.items()}
+    # A key to the columns has their names too, but further down. A note has no rows under it.
+    ranks = {
+        name: (header.matches, header.is_top, len(heads[name]) > header.place + 1)
+        for name, header in headers.items()
+    }
     best, *others = sorted(names, key=ranks.__getitem__, reverse=True)
     if others and ranks[others[0]] == ranks[best] and headers[best].matches >= min(len(wanted), 1):
         both = f"{quoted(best)} and {quoted(others[0])}"
