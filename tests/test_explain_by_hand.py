@@ -119,6 +119,67 @@ def test_rounded_answers_pass(model, w, b, objective):
     assert ".rescaled()" not in str(report)
 
 
+CORNER = [[0, 0], [3, 0], [0, 3]], [-1, 1, 1]
+LINE = column(1, 2, 4, 5, 6), [1, 1, -1, -1, 1]
+SQUARE = np.array([[0, 0], [0, 1], [3, 0], [3, 1]]), [-1, -1, 1, 1]
+QUADRATIC = SVC(kernel="poly", degree=2, gamma=1, coef0=1, C=100)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "answer", "is_rounded"),
+    [
+        (None, CORNER, {"w": [0.67, 0.67], "b": -1}, True),
+        (None, CORNER, {"w": [0.7, 0.7], "b": -1}, True),
+        (None, CORNER, {"w": [0.68, 0.67], "b": -1}, False),
+        (None, CORNER, {"w": [0.67, 0.67], "b": -1.1}, False),
+        (None, CORNER, {"w": [1, 1], "b": -1}, False),
+        (None, CORNER, {"alpha": [0.44, 0.22, 0.22]}, True),
+        (None, CORNER, {"alpha": [0.44, 0.22, 0.22], "b": -1}, True),
+        (None, CORNER, {"alpha": [0.44, 0.22, 0.22], "b": 1}, False),
+        (None, CORNER, {"alpha": [0.46, 0.23, 0.23]}, False),
+        (None, SQUARE, {"alpha": [0.11] * 4}, True),
+        (None, SQUARE, {"alpha": [0.22, 0, 0.22, 0]}, True),
+        (None, SQUARE, {"alpha": [0.22, 0, 0, 0.22]}, False),
+        (None, SQUARE, {"alpha": [0] * 4}, False),
+        (QUADRATIC, LINE, {"alpha": [0, 2.5, 0, 7.333, 4.833], "b": 9}, True),
+        (QUADRATIC, LINE, {"alpha": [0, 2.5, 0, 7.343, 4.843]}, False),
+        (SVC(kernel="linear"), BLOBS, {"w": [-0.29, -1.0], "b": 2.99}, True),
+    ],
+)
+def test_a_rounded_optimum_is_told_from_a_wrong_answer(model, rows, answer, is_rounded):
+    report = explain(model, *rows, **answer)
+    assert (report.optimal, report.rounded) == (False, is_rounded)
+    assert ("agrees to the digits given" in str(report)) == is_rounded
+    assert "The optimum has" in str(report)
+
+
+def test_a_rounded_plane_is_shown_beside_the_optimum():
+    report = explain(None, *CORNER, w=[0.67, 0.67], b=-1)
+    assert "w = (0.66667, 0.66667) and b = -1. Your w is within 0.0033" in str(report)
+    assert_allclose(report.alpha, np.array([4, 2, 2]) / 9)
+    assert report.duality_gap == pytest.approx(0.67**2 - 4 / 9)
+    assert "no hard margin" in str(explain(None, *LINE, w=[1], b=0))
+    assert "K(x, z) = (x.z + 1)^2" in str(explain(QUADRATIC, *LINE, alpha=[0] * 5))
+    with pytest.raises(TypeError, match="alpha, or w and b"):
+        explain(None, *CORNER)
+
+
+@pytest.mark.parametrize(
+    ("rows", "alpha", "is_unique"),
+    [
+        (SQUARE, [1 / 9] * 4, False),
+        (SQUARE, [2 / 9, 0, 2 / 9, 0], False),
+        (CORNER, [4 / 9, 2 / 9, 2 / 9], True),
+        # Four rows are on the margins, but any other multipliers would have one below zero.
+        (([[0, 0], [0, -1], [3, 0], [3, 1]], SQUARE[1]), [2 / 9, 0, 2 / 9, 0], True),
+    ],
+)
+def test_multipliers_that_are_not_unique_are_said_to_be(rows, alpha, is_unique):
+    report = explain(None, *rows, alpha=alpha)
+    assert report.optimal
+    assert ("not unique" not in str(report)) == is_unique
+
+
 def test_a_gap_that_C_magnifies_is_mentioned():
     model = SVC(kernel="linear", C=1e6)
     assert "C magnifies" in str(explain(model, EIGHT, EIGHT_LABELS, w=[0.9992, 0], b=-1.9984))

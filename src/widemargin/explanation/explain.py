@@ -1,6 +1,5 @@
 """The way in: from a model and its data to a report."""
 
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from widemargin.estimators.classifiers import SVC
-from widemargin.explanation.fits import by_hand
+from widemargin.explanation.fits import by_hand, optimum
 from widemargin.explanation.fits.fit import Fit
 from widemargin.explanation.fits.kernel import KernelFit
 from widemargin.explanation.fits.linear import LinearFit
@@ -64,16 +63,22 @@ def explain(
     False
     """
     is_by_hand = alpha is not None or w is not None
-    found = unwrapped(SVC(kernel="linear", C=np.inf) if model is None and is_by_hand else model)
+    if model is None and not is_by_hand:
+        raise TypeError("With no model, give an answer to check: alpha, or w and b.")
+    found = unwrapped(SVC(kernel="linear", C=np.inf) if model is None else model)
     tol = tolerance_for(found, tol)
     if alpha is not None and w is not None:
         raise ValueError("Give alpha or w, not both: each determines the other.")
     if alpha is not None:
         problem = by_hand.problem_for(found, X, y, sample_weight)
-        return Explanation(by_hand.check_multipliers(problem, alpha, b, tol), "Your multipliers")
+        check = by_hand.check_multipliers(problem, alpha, b, tol)
+        return Explanation(optimum.beside_multipliers(check, y, b), "Your multipliers")
     if w is not None:
         problem = by_hand.problem_for(found, X, y, sample_weight)
-        check_plane = partial(by_hand.check_plane, problem, tol=tol)
+
+        def check_plane(w: Any, b: Any) -> Any:
+            return optimum.beside_plane(by_hand.check_plane(problem, w, b, tol), y)
+
         return PlaneExplanation(check_plane(w, b), "Your w and b", check_plane)
     if b is not None:
         raise ValueError("b needs its w, or multipliers as alpha.")

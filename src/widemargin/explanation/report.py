@@ -24,6 +24,8 @@ class Explanation(Printable):
     table : DataFrame
         A row for each training row: ``alpha``, ``y_alpha``, ``score``, ``signed_score``, ``slack``,
         ``distance`` and ``role``.
+    alpha, slack : Series
+        Those columns of it.
     classes : tuple
         The classes for which y is -1 and +1. ``...`` stands for all the others.
     w : ndarray of shape (n_features,), or None unless the kernel is linear or a ``FeatureMap``
@@ -38,6 +40,8 @@ class Explanation(Printable):
         Each condition's ``violation``, ``tolerance`` and worst ``row``, and whether it ``holds``.
     optimal : bool
         Whether they all hold.
+    rounded : bool
+        Whether an answer of your own fails only by being the optimum rounded.
     kernel_matrix : DataFrame
     dual_terms : DataFrame
         ``y_alpha_i y_alpha_j K_ij`` for the support vectors. The dual takes away half of their sum.
@@ -67,6 +71,14 @@ class Explanation(Printable):
             "role": np.array(check.task.roles, object)[check.roles],
         }
         return pd.DataFrame(columns, self._names)
+
+    @property
+    def alpha(self) -> "pd.Series[float]":
+        return self.table["alpha"]
+
+    @property
+    def slack(self) -> "pd.Series[float]":
+        return self.table["slack"]
 
     @property
     def implied_b(self) -> "pd.Series[float]":
@@ -107,6 +119,10 @@ class Explanation(Printable):
     @property
     def optimal(self) -> bool:
         return self._check.holds
+
+    @property
+    def rounded(self) -> bool:
+        return self._check.is_rounded
 
     @property
     def kernel_matrix(self) -> pd.DataFrame:

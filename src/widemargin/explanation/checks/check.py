@@ -24,6 +24,7 @@ class Check(Figures):
     def __init__(self, problem: Problem, answer: Answer, tol: float) -> None:
         super().__init__(problem, answer, tol)
         self.notes: list[str] = []
+        self.is_rounded = False  # a student's answer that fails only for that
 
     @property
     def verdicts(self) -> tuple[str, str]:

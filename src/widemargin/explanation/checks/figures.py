@@ -14,6 +14,7 @@ from widemargin.explanation.checks.problem import (
     Answer,
     Problem,
 )
+from widemargin.explanation.gram import WIDE, dense
 from widemargin.runtime.arrays import RESOLUTION, Floats, Indices, Mask
 from widemargin.solvers.certificate import ALLOWANCE
 
@@ -152,6 +153,25 @@ class Figures:
         if self.task is CLASSES:
             roles[(self.scores > 0) != (self.sides > 0)] = MISCLASSIFIED
         return roles
+
+    @cached_property
+    def on_margin(self) -> Indices:
+        """The rows whose multipliers their scores leave open."""
+        is_on = np.abs(self.shortfalls) <= max(self.rounding, 1e-6)
+        return np.flatnonzero((is_on | self.free) & (self.bounds > 0))
+
+    def effects(self, places: Indices) -> Floats:
+        """A column for each of these multipliers: its part in sum(y alpha), and in w or the scores.
+
+        Each line is centred and scaled, which keeps the changes that have no effect as they are.
+        """
+        gram, rows = self.problem.data.gram, self.problem.rows[places]
+        is_narrow = gram.is_linear and gram.data.shape[1] < WIDE
+        lines = dense(gram.data[rows]).T if is_narrow else gram.between(gram.data, rows, rows)
+        spans = np.ptp(lines, axis=1)
+        varies = spans > ALLOWANCE * RESOLUTION * np.abs(lines).max(axis=1)
+        lines = (lines - lines.mean(axis=1, keepdims=True))[varies] / spans[varies, None]
+        return np.asarray(np.vstack([np.ones(len(rows)), lines]) * self.sides[places])
 
     @cached_property
     def squared_norm(self) -> float:

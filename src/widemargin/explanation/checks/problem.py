@@ -60,7 +60,7 @@ class Data:
         self.model, self.given, self.seen = model, X, seen
         count = seen.shape[0] if hasattr(seen, "shape") else len(seen)
         self.weights = validation.sample_weights(sample_weight, count) if count else np.empty(0)
-        self.gram = Gram(seen, self.weights, **_kernel_settings(model.svm))
+        self.gram = Gram(seen, self.weights, **kernel_settings(model.svm))
 
     @cached_property
     def names(self) -> pd.Index:
@@ -100,7 +100,7 @@ class Answer(NamedTuple):
     w: Floats | None = None  # for a linear kernel; the scores then come from it
 
 
-def _kernel_settings(svm: Any) -> dict[str, Any]:
+def kernel_settings(svm: Any) -> dict[str, Any]:
     if not hasattr(svm, "kernel"):
         return {"kernel": "linear"}
     # scikit-learn keeps the value of gamma="scale" under a private name.

@@ -8,8 +8,9 @@ import pandas as pd
 from widemargin.explanation.checks.check import Check
 from widemargin.explanation.checks.problem import CLASSES, FRONTIER, TUBE, Problem
 from widemargin.explanation.checks.statements import Objective
+from widemargin.explanation.checks.uniqueness import has_other_multipliers
 from widemargin.explanation.gram import dense
-from widemargin.explanation.models import feature_names
+from widemargin.explanation.models import LINEAR_KINDS, feature_names
 from widemargin.explanation.printing.page import (
     WIDTH,
     Page,
@@ -65,6 +66,10 @@ def _opening(report: "Explanation", check: Check, source: str) -> Section:
         if not line.holds
     ]
     lines = [f"{fails}: {'; '.join(failures)}." if failures else holds]
+    if check.is_rounded:
+        lines = [
+            "The optimum, rounded: it agrees to the digits given. What fails below is rounding."
+        ]
     if check.is_swamped:
         lines = ["Cannot be checked: rounding is as large as the scores' own scale."]
     free, bounded = np.count_nonzero(check.free), np.count_nonzero(check.bounded)
@@ -76,7 +81,7 @@ def _opening(report: "Explanation", check: Check, source: str) -> Section:
         )
         lines[-1] += f" y is +1 for {positive}, and -1 for {negative}."
     heading = f"{source}: {check.name}, {_settings(check)}K(x, z) = {_kernel(problem)}"
-    return Section(heading, lines + _notes(check), verdict=not failures)
+    return Section(heading, lines + _notes(check), verdict=check.is_rounded or not failures)
 
 
 def _settings(check: Check) -> str:
@@ -98,9 +103,10 @@ def _kernel(problem: Problem) -> str:
         )
     if kernel.kind == LINEAR:
         return "x.z" if isinstance(choice, str) else "phi(x).phi(z)"
+    factor = f"{number(kernel.gamma)} " * (kernel.gamma != 1)
     if kernel.kind == RBF:
-        return f"exp(-{number(kernel.gamma)} |x - z|^2)"
-    inner = f"{number(kernel.gamma)} x.z + {number(kernel.coef0)}".replace("+ -", "- ")
+        return f"exp(-{factor}|x - z|^2)"
+    inner = f"{factor}x.z" + f" + {number(kernel.coef0)}".replace("+ -", "- ") * bool(kernel.coef0)
     return f"({inner})^{kernel.degree}" if kernel.kind == POLY else f"tanh({inner})"
 
 
@@ -112,6 +118,10 @@ def _notes(check: Check) -> list[str]:
         notes.append("Every score is zero, to within rounding, so there is no frontier.")
     elif check.rounding > check.asked:
         notes.append(f"Float64 resolves these scores only to {check.rounding:.2g}. Scale the data.")
+    is_classroom = check.task is CLASSES and len(check.alpha) <= TABLE_ROWS
+    has_own_alpha = is_classroom and data.model.kind not in LINEAR_KINDS
+    if has_own_alpha and check.holds and has_other_multipliers(check):
+        notes.append("The multipliers are not unique: others give the same boundary.")
     primal, dual = check.primal().value, check.dual().value
     if check.holds and primal - dual > max(WIDE_GAP * abs(primal), check.tolerance):
         notes.append(
