@@ -526,6 +526,8 @@ WITH_TOTALS = {
         [SHOPS[part], summed(SHOPS[part], "Total"), summed(SHOPS[part], "Average", "mean")]
         for part in (slice(15), slice(15, 40))
     ],
+    "no label": [[group, summed(group, "")] for group in GROUPS],
+    "a pivot table": [*([summed(group, "A"), group] for group in GROUPS), [summed(SHOPS, "All")]],
     "one label": [[group, summed(group, "Subtotal")] for group in GROUPS],
     "nested": [*SUBTOTALS[:3], [summed(SHOPS[:22], "North total")], *SUBTOTALS[3:]],
     "rounded": [[group, summed(group, "小计").round()] for group in GROUPS],
@@ -556,6 +558,9 @@ def test_levels_called_total_and_average_are_data(seed):
     table = pd.DataFrame(rng.integers(0, 4, (300, 2)), columns=["visits", "status"])
     table["kind"] = rng.choice(["Total", "Partial", "Average"], 300)
     table["cost"] = rng.integers(1, 200, 300) * np.where(table["kind"] == "Total", 2, 1)
+    table["trial"], table["pair"] = np.arange(300) % 4, rng.random(150).repeat(2)
+    for first in range(0, 300, 60):
+        assert not dataset(table[first:][: 12 + first // 4].to_csv(index=False)).left_out
     assert not dataset(table.to_csv(index=False)).left_out
 
 

@@ -16,7 +16,9 @@ from widemargin.tables.table import Table, mask, tidy
 
 COLUMNS, LAST_ROWS = 20, 20  # the most in which to look for labels and sums, and for a footer
 SUMMED_ROWS = 10  # the fewest that show a sum without its label
+GROUPS = 3  # the fewest that show subtotals without their labels
 NESTED = 100  # the most subtotals under one that is not the grand total
+PATIENCE = 100  # labelled rows with no sign of a sum, after which the label is only a word
 ROUNDING = 1e-3  # of a sum, whose terms may have been rounded since
 _SUMS = (
     "(grand |sub-?|sous-)?totals?|totale|totaal|sum|(gesamt|zwischen)?summe|(ins)?gesamt|"
@@ -34,10 +36,11 @@ def totals_in(table: Table, target: str) -> Mask:
     others = (name for name in table.names if name != target and _filled(table, name).any())
     names = [*islice(others, COLUMNS), target]
     values = np.column_stack([_values(table, name) for name in names])
-    terms, says_mean = np.nan_to_num(values), _saying(table, names, _HAS_MEAN)
-    is_labelled = says_mean | _saying(table, names, _HAS_SUM)
-    # A pivot table may have each sum above its group.
-    is_total = _sums(terms, is_labelled) | _sums(terms[::-1], is_labelled[::-1])[::-1]
+    says_sum, says_mean = (_saying(table, names, each) for each in (_HAS_SUM, _HAS_MEAN))
+    terms = np.nan_to_num(values)
+    is_total = _sums(terms, says_sum, says_mean)
+    is_total |= _sums(terms[::-1], says_sum[::-1], says_mean[::-1])[::-1]  # sums above their groups
+    is_total |= _unlabelled_sums(terms)
     is_total |= _means(values, says_mean, is_total)
     terms[is_total] = 0
     is_total[-1] |= _ends_in_a_sum(terms)
@@ -60,39 +63,85 @@ def _saying(table: Table, names: list[str], words: str) -> Mask:
     return np.asarray(np.any([mask(each) for each in found], axis=0))
 
 
-def _sums(terms: Floats, is_labelled: Mask) -> Mask:
-    """The labelled rows that add up the rows since an earlier one, or since the top.
-
-    Small numbers do so by chance. So a column counts only if its labelled rows are larger than any
-    other, and most of those that are add up.
-    """
-    rows = is_labelled.nonzero()[0]
-    claims, agrees = terms[rows], np.zeros((len(rows), terms.shape[1]), np.bool_)
-    stands_out = np.abs(claims) > np.abs(terms[~is_labelled]).max(axis=0, initial=0)
+def _sums(terms: Floats, is_labelled: Mask, may_end_a_group: Mask) -> Mask:
+    """The labelled rows that add up the rows since an earlier one, or since the top."""
+    rows, agrees = np.flatnonzero(is_labelled | may_end_a_group), np.zeros(terms.shape, np.bool_)
     running, starts = np.zeros(terms.shape[1]), deque[Floats](maxlen=NESTED)
-    for k, row in enumerate(rows if stands_out.any() else ()):
+    for k, row in enumerate(rows):
+        if k == PATIENCE and agrees.sum(axis=0).max() < PATIENCE / 3:
+            break
         running = running + terms[rows[k - 1] + 1 if k else 0 : row].sum(axis=0)
-        misses = np.abs(running - claims[k] - np.array([0 * running, *starts])).min(axis=0)
-        agrees[k] = misses < ROUNDING * np.abs(claims[k])
-        running = running + np.where(agrees[k], 0, claims[k])
+        misses = np.abs(running - terms[row] - np.array([0 * running, *starts])).min(axis=0)
+        agrees[row] = is_labelled[row] & (misses < ROUNDING * np.abs(terms[row]))
+        running = running + np.where(agrees[row], 0, terms[row])
         starts.append(running)
-    is_summed = (agrees & stands_out).sum(axis=0) > stands_out.sum(axis=0) / 2
-    votes, voters = agrees[:, is_summed].sum(axis=1), (claims[:, is_summed] != 0).sum(axis=1)
-    return np.isin(np.arange(len(terms)), rows[(votes > 0) & (2 * votes >= voters)])
+    columns = zip(np.abs(terms.T), agrees.T, strict=True)
+    is_summed = [_is_beyond_chance(sizes, sums, int(is_labelled.sum())) for sizes, sums in columns]
+    votes, voters = agrees[:, is_summed].sum(axis=1), (terms[:, is_summed] != 0).sum(axis=1)
+    return np.asarray((votes > 0) & (2 * votes >= voters))
+
+
+def _is_beyond_chance(sizes: Floats, is_sum: Mask, labelled: int) -> bool:
+    """Small numbers often add up by chance. True sums are larger than any other row; and they are
+    long numbers in nearly every labelled row, or else they account for much of the column.
+    """
+    sums, others = sizes[is_sum], sizes[~is_sum]
+    large = sums[sums > others.max(initial=0)]
+    if len(sums) >= 0.8 * labelled and ((large >= 100) | (large % 1 > 0)).any():
+        return True
+    large = large[large > 2 * others.max(initial=0)]
+    share = 0.5 if len(large) > 1 else 1 - ROUNDING
+    return bool(np.count_nonzero(others) >= SUMMED_ROWS and large.sum() > share * others.sum())
+
+
+def _unlabelled_sums(terms: Floats) -> Mask:
+    """Those of a column that is nothing but groups and their exact sums, as a pivot table is."""
+    is_sum = np.zeros(len(terms), np.bool_)
+    for column in terms.T[(terms >= 0).all(axis=0) & terms.any(axis=0)]:
+        rows = column.nonzero()[0]
+        grand = rows[-1:][np.isclose(3 * column[rows[-1:]], column.sum(), 1e-9, 0)]
+        rows = rows[: len(rows) - len(grand)]
+        for order in rows, rows[::-1]:
+            if places := _closing(column[order]):
+                is_sum[order[places]] = is_sum[grand] = True
+    return is_sum
+
+
+def _closing(values: Floats) -> list[int]:
+    """The places of the sums. Repeats, and a cycle such as 1, 2, 3, have none."""
+    places, running, largest = list[int](), 0.0, values.max(initial=0)
+    for place, value in enumerate(values):
+        if math.isclose(value, running):
+            places.append(place)
+            running = 0.0
+        elif (running := running + value) > largest * (1 + ROUNDING):
+            return []
+    are_groups = GROUPS <= len(np.unique(values[places])) > len(places) / 2
+    is_long = len(values) - len(places) >= max(SUMMED_ROWS, 2 * len(places))
+    return places if are_groups and is_long and not running else []
 
 
 def _means(values: Floats, is_labelled: Mask, is_sum: Mask) -> Mask:
     """The labelled rows whose numbers are all means of the group above, if most such rows' are."""
-    is_mean, group = np.zeros_like(is_labelled), values[:0]
+    is_mean, group, lead = np.zeros(len(values), np.bool_), values[:0], 0
     breaks = np.flatnonzero(is_labelled | is_sum)
     for before, row in zip(np.append(-1, breaks), breaks, strict=False):
         group = values[before + 1 : row] if row > before + 1 else group
-        is_given = np.isfinite(values[row]) & np.isfinite(group).any(axis=0)
-        if is_labelled[row] and is_given.any():
-            means = np.nanmean(group[:, is_given], axis=0)
-            varies = (np.abs(group[:, is_given] - means) > 2 * ROUNDING * np.abs(means)).any()
-            is_mean[row] = varies and np.allclose(values[row, is_given], means, ROUNDING, 0)
-    return is_mean & (2 * is_mean.sum() > is_labelled.sum())
+        if is_labelled[row]:
+            is_mean[row] = _is_mean(values[row], group)
+            lead += 1 if is_mean[row] else -1
+        if lead < -PATIENCE:
+            break
+    return is_mean if lead > 0 else np.zeros_like(is_mean)
+
+
+def _is_mean(row: Floats, group: Floats) -> bool:
+    is_given = np.isfinite(row) & np.isfinite(group).any(axis=0)
+    if not is_given.any():
+        return False
+    means = np.nanmean(group[:, is_given], axis=0)
+    varies = (np.abs(group[:, is_given] - means) > 2 * ROUNDING * np.abs(means)).any()
+    return bool(varies and np.allclose(row[is_given], means, ROUNDING, 0))
 
 
 def _ends_in_a_sum(terms: Floats) -> bool:
