@@ -70,12 +70,12 @@ def accumulate(
         heft = _narrow(weights[output, first : first + len(slots)], column_reach[first:], narrowed)
         total = mass = full(lines, 0)
         for group in range(0, len(slots), GROUP):
-            subtotal = full(lines, 0)
+            subtotal = submass = full(lines, 0)
             for j in range(group, min(group + GROUP, len(slots))):
                 value = load(lines, (slots[j], offset))
                 subtotal = fma(value, narrowed[0, j], subtotal)
-                mass = fma(magnitude(value), narrowed[1, j], mass)
-            total = total + subtotal
+                submass = fma(magnitude(value), narrowed[1, j], submass)
+            total, mass = total + subtotal, mass + submass
         store(results, (0, 0), total)
         store(results, (1, 0), mass)
         reach = row_reach[row : row + lanes(lines)]

@@ -4,7 +4,10 @@ Rows come in panels of one vector and columns in strips of STRIP, as `packing.py
 A panel times a strip is a tile, which lives in registers.
 """
 
-from widemargin.kernels.definitions import formula
+from collections.abc import Callable
+from typing import Any
+
+from widemargin.kernels.definitions import RBF, formula
 from widemargin.kernels.summing import CHUNK, Bound, accumulate, chunk_of_lines
 from widemargin.runtime import vector_math
 from widemargin.runtime.arrays import Floats, Indices, Reals
@@ -88,24 +91,42 @@ def add_product(
         unit = finish_and_claim(tickets)
 
 
+def _summing(add: Any) -> Callable[[Reals, Reals, int, Reals], None]:
+    """A function of its own for each term: in a shared one, LLVM spills the tile to memory."""
+
+    def sum_terms(panel: Reals, columns: Reals, count: int, values: Reals) -> None:
+        features = len(panel) - 1
+        for first in range(0, features, DEPTH):
+            for s in range((count + STRIP - 1) // STRIP):
+                strip, tile = columns[s * STRIP :], zero_tile(panel)
+                for k in range(first, min(first + DEPTH, features)):
+                    tile = add(load(panel, (k, 0)), strip, k, tile)
+                if first > 0:
+                    tile = add_stored(values[s * STRIP :], tile)
+                store_tile(values[s * STRIP :], tile)
+
+    sum_terms.__qualname__ = add.__name__  # it names the machine code
+    return helper(sum_terms)
+
+
+_sum_products, _sum_squared_gaps = _summing(add_products), _summing(add_squared_gaps)
+
+
 @helper
 def _evaluate(recipe: Recipe, panel: Reals, columns: Reals, count: int, values: Reals) -> None:
     """The kernel values of one panel against the first `count` columns."""
     kind, degree, by_differences, factor = recipe
-    features = len(panel) - 1
-    for first in range(0, features, DEPTH):
-        for s in range((count + STRIP - 1) // STRIP):
-            strip, tile = columns[s * STRIP :], zero_tile(panel)
-            if not by_differences:
-                for k in range(first, min(first + DEPTH, features)):
-                    tile = add_products(load(panel, (k, 0)), strip, k, tile)
-            else:
-                for k in range(first, min(first + DEPTH, features)):
-                    tile = add_squared_gaps(load(panel, (k, 0)), strip, k, tile)
-            if first > 0:
-                tile = add_stored(values[s * STRIP :], tile)
-            store_tile(values[s * STRIP :], tile)
-    row_terms = load(panel, (features, 0))
-    for j in range(count):
-        argument = fma(load(values, (j, 0)), factor, row_terms + columns[j, features])
-        store(values, (j, 0), formula(vector_math, kind, degree, argument))
+    if by_differences:
+        _sum_squared_gaps(panel, columns, count, values)
+    else:
+        _sum_products(panel, columns, count, values)
+    last = len(panel) - 1
+    row_terms = load(panel, (last, 0))
+    if kind == RBF:
+        for j in range(count):
+            argument = fma(load(values, (j, 0)), factor, row_terms + columns[j, last])
+            store(values, (j, 0), formula(vector_math, RBF, degree, argument))
+    else:
+        for j in range(count):
+            argument = fma(load(values, (j, 0)), factor, row_terms + columns[j, last])
+            store(values, (j, 0), formula(vector_math, kind, degree, argument))
