@@ -71,7 +71,7 @@ def accumulate(
         total = mass = full(lines, 0)
         for group in range(0, len(slots), GROUP):
             subtotal = submass = full(lines, 0)
-            for j in range(group, min(group + GROUP, len(slots))):
+            for j in range(np.uintp(group), np.uintp(min(group + GROUP, len(slots)))):
                 value = load(lines, (slots[j], offset))
                 subtotal = fma(value, narrowed[0, j], subtotal)
                 submass = fma(magnitude(value), narrowed[1, j], submass)

@@ -3,6 +3,7 @@
 These operations are written out column by column, as LLVM does not reliably unroll such loops.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -34,7 +35,7 @@ def add_products(e: Emitter, x: Any, columns: Any, k: Any, tile: Any) -> Any:
 @primitive(_tile_of)
 def add_squared_gaps(e: Emitter, x: Any, columns: Any, k: Any, tile: Any) -> Any:
     """tile[c] + (x - columns[c, k]) ** 2, for each column c."""
-    gaps = [(e.builder.fsub(x, z), total) for z, total in _each_column(e, columns, k, tile)]
+    gaps = ((e.builder.fsub(x, z), total) for z, total in _each_column(e, columns, k, tile))
     return cgutils.pack_array(e.builder, [e.call("fmuladd", g, g, total) for g, total in gaps])
 
 
@@ -68,11 +69,10 @@ def convert_run(e: Emitter, target: Any, point: Any, centre: Any, stretch: Any, 
     e.builder.store(value, run(0, target), align=4)
 
 
-def _each_column(e: Emitter, columns: Any, k: Any, tile: Any) -> list[tuple[Any, Any]]:
-    return [
-        (e.repeat(e.builder.load(e.element(1, columns, cgutils.intp_t(c), k))), total)
-        for c, total in enumerate(cgutils.unpack_tuple(e.builder, tile))
-    ]
+def _each_column(e: Emitter, columns: Any, k: Any, tile: Any) -> Iterator[tuple[Any, Any]]:
+    """Each is loaded only when it is asked for, so that few registers are in use at once."""
+    for c, total in enumerate(cgutils.unpack_tuple(e.builder, tile)):
+        yield e.repeat(e.builder.load(e.element(1, columns, cgutils.intp_t(c), k))), total
 
 
 def _each_row(e: Emitter, stored: Any, tile: Any) -> list[tuple[Any, Any]]:

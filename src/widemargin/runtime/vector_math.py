@@ -11,6 +11,7 @@ from widemargin.runtime.simd import Emitter, primitive
 
 # exp2 gives zero below 2 ** this. It is far above the subnormal range, where CPUs are slow.
 SINGLE_CUTOFF = -60
+LONGEST_CHAIN = 6  # multiply-adds that each wait for the last
 
 
 class _Format(NamedTuple):
@@ -85,6 +86,10 @@ def _times_power(e: Emitter, value: Any, whole: Any, x: Any) -> Any:
 
 
 def _polynomial(e: Emitter, coefficients: list[float], x: Any) -> Any:
+    if len(coefficients) > LONGEST_CHAIN:  # its even and odd terms can be summed side by side
+        square = e.builder.fmul(x, x)
+        even, odd = (_polynomial(e, coefficients[first::2], square) for first in (0, 1))
+        return e.call("fmuladd", odd, x, even)
     value = e.real(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         value = e.call("fmuladd", value, x, e.real(coefficient))

@@ -122,7 +122,7 @@ def _evaluate(recipe: Recipe, panel: Reals, columns: Reals, count: int, values: 
         _sum_products(panel, columns, count, values)
     last = len(panel) - 1
     row_terms = load(panel, (last, 0))
-    if kind == RBF:
+    if kind == RBF:  # with no choice inside the loop, its constants stay in registers
         for j in range(count):
             argument = fma(load(values, (j, 0)), factor, row_terms + columns[j, last])
             store(values, (j, 0), formula(vector_math, RBF, degree, argument))

@@ -121,16 +121,22 @@ def sweep(
                 _arguments(batch, first, len(chunk), panel, overlaps, factor, row_terms, values)
                 if lines.itemsize == 8 and kind == RBF:
                     _mend_close_pairs(source, members, batch[0], ids[first:], chunk, factor, values)
-                for j in range(len(chunk)):
-                    value = formula(vector_math, kind, degree, load(values, (j, 0)))
-                    if len(slots):
-                        store(lines, (slots[offset + first + j], row), value)
-                    else:
-                        store(values, (j, 0), value)
+                _apply(kind, degree, len(chunk), values)
+                for j in range(len(chunk) if len(slots) else 0):
+                    store(lines, (slots[offset + first + j], row), load(values, (j, 0)))
                 if len(slots) == 0:
                     accumulate(values, chunk, 0, weights, offset + first, bound, row, sums, errors)
             _spread(source, members, 0.0, panel)
         unit = finish_and_claim(tickets)
+
+
+@helper
+def _apply(kind: int, degree: int, count: int, values: Reals) -> None:
+    """Turn arguments into kernel values. As in the dense tiles, RBF has a loop of its own."""
+    for j in range(count if kind == RBF else 0):
+        store(values, (j, 0), formula(vector_math, RBF, degree, load(values, (j, 0))))
+    for j in range(count if kind != RBF else 0):
+        store(values, (j, 0), formula(vector_math, kind, degree, load(values, (j, 0))))
 
 
 @helper
