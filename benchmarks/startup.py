@@ -23,7 +23,7 @@ from widemargin import SVC, LinearSVC, NuSVC
 rng = np.random.default_rng(0)
 wide = sparse.random_array((2000, 200), density=0.05, format="csr", rng=rng)
 narrow = rng.normal(size=(2000, 60)).round().repeat(2, axis=0)
-for X in narrow[:100], narrow, wide, wide.toarray():
+for X in narrow[:100, :9], narrow[:100], narrow, wide, wide.toarray():
     for model in SVC(C=1e4, gamma=1e-5), NuSVC(nu=0.9), SVC(kernel="linear", C=99), LinearSVC():
         model.fit(X, np.arange(X.shape[0]) // 2 % 2).predict(X)
 """
