@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
@@ -17,6 +18,7 @@ from widemargin import SVC, FeatureMap, NuSVC
 from widemargin.prediction.pairs import pairs_of
 from widemargin.prediction.probabilities import Sigmoids
 from widemargin.training.folds import FOLDS, deal, units_of
+from widemargin.training.series import Series
 
 
 def assert_consistent(model, X):
@@ -195,6 +197,16 @@ def test_it_is_repeatable_on_any_threads_and_in_any_container():
     assert slope(X, n_jobs=1) == slope(X, n_jobs=3) == slope(X, random_state=0)
     assert slope(X, random_state=1) != slope(X)
     assert_allclose(slope(X.toarray()), slope(sparse.csc_array(X)), rtol=1e-3)
+
+
+@pytest.mark.parametrize("model", [SVC(), SVC(C=1e3, kernel="linear"), NuSVC(nu=0.01)])
+def test_folds_in_one_batch_give_what_they_give_one_by_one(model, monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(90, 3)), np.append(np.arange(89) % 3, 3)
+    X[:, 0] += 2 * y
+    model = clone(model).set_params(probability=True)
+    together = model.fit(X, y).predict_proba(X)
+    monkeypatch.setattr(Series, "cross_validated", lambda *_: None)
+    assert_allclose(together, model.fit(X, y).predict_proba(X), atol=1e-6)
 
 
 def test_folds_are_stratified_and_keep_a_row_together_whatever_its_labels():

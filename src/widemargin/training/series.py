@@ -10,12 +10,15 @@ from typing import Self
 import numpy as np
 
 from widemargin.formulations import Formulation
-from widemargin.kernels.operator import Operators
+from widemargin.kernels.operator import Operator, Operators
 from widemargin.runtime.arrays import Floats, Indices, Mask
+from widemargin.solvers.batch import solve_batch
+from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Control
-from widemargin.solvers.problem import ERROR, GRADIENT, LINEAR, Problem
+from widemargin.solvers.problem import BETA, ERROR, GRADIENT, LINEAR, LOW, Problem
 from widemargin.solvers.resuming import ResumingDriver
 from widemargin.solvers.rows import recompute
+from widemargin.solvers.start import make_feasible
 from widemargin.training.problems import Solution
 from widemargin.training.rows import DistinctRows
 
@@ -71,6 +74,24 @@ class Series(Solution):
         supported = self._count_by_pair((self.coefficients != 0) & held)
         other._restate(self._rows.penalties * ~held, supported == 0)
         return other
+
+    def cross_validated(self, fold_of: Indices, exact: Operator) -> Floats | None:
+        """Each row's scores without its fold, from one batch. None if that leaves any unsolved."""
+        job = np.flatnonzero(self.sizes[self._pairs.classes].all(axis=1))
+        (ids, table, totals, form), starts = self._problems(job)
+        folds = np.arange(fold_of.max() + 1)[:, None]
+        held = (fold_of[ids] == folds).ravel()
+        places = np.tile([self._slots(job), ids], len(folds))
+        table, totals = np.tile(table, len(folds)), totals.repeat(len(folds))
+        starts = np.append(starts[:-1] + len(ids) * folds, len(held))
+        table[LOW : BETA + 1, held] = 0.0
+        make_feasible(table, totals, form, starts)
+        problems = Problem(places[1], table, totals, form)
+        found, _, unfinished = solve_batch(problems, starts, exact, self._control)
+        intercepts = Measures(*found).intercept.repeat(starts[1:] - starts[:-1])
+        scores = np.zeros(self.scores.shape)
+        scores[*places[:, held]] = (table[LINEAR] - table[GRADIENT] + intercepts)[held]
+        return None if unfinished.any() else scores
 
     def _count_by_pair(self, which: Mask) -> Indices:
         return np.bincount(self._pair_of[which], minlength=len(self.steps))
