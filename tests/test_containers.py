@@ -143,6 +143,12 @@ def test_billions_of_columns_cost_no_memory(kernel):
     assert model.fit(wide, y).certificate_.primal > 0
 
 
+def test_a_pickle_holds_sparse_support_vectors_once():
+    X = words(700, 1100)
+    model = SVC().fit(X, answers_for(SVC(), X))
+    assert len(pickle.dumps(model)) < 1.5 * len(pickle.dumps(model.support_vectors_))
+
+
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("estimator", [SVC, SVR])
 def test_a_column_far_from_zero_among_sparse_ones(estimator, kernel):

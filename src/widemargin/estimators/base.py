@@ -153,7 +153,10 @@ class KernelEstimator(Estimator):
         if not self._is_sparse:
             return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
         arrays = get_config()["sparse_interface"] == "sparray"
-        return (sparse.csr_array if arrays else sparse.csr_matrix)(matrix)
+        shown = (sparse.csr_array if arrays else sparse.csr_matrix)(matrix)
+        if sparse.issparse(matrix):  # SciPy takes views, which a pickle would store a second time
+            shown.data, shown.indices, shown.indptr = matrix.data, matrix.indices, matrix.indptr
+        return shown
 
     def _guess(self, examples: Examples) -> Guess | None:
         """The last model's coefficients, if they are to be used and can be."""

@@ -53,6 +53,9 @@ class Measures(NamedTuple):
     def allowed_violation(self, tol: float) -> Any:
         return np.maximum(tol * self.unit, self.floor)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Measures._make, (np.array(self),)  # one array pickles faster than eight
+
 
 class Certificate:
     """How close a fit is to the optimum.
