@@ -29,23 +29,16 @@ def answers_of(model: Any, X: Any, scores: bool, probabilities: bool) -> Answers
     svm, rows = found.svm, found.transform(X)
     if isinstance(svm, OneClassSVM):
         values = svm.decision_function(rows)
-        return Answers(np.where(values >= 0, 1, -1), values)
+        return Answers(2 * votes.winners(values[None], 1) - 1, values)
     if not isinstance(svm, KernelClassifier):  # a linear model's scores cost next to nothing
         return Answers(svm.predict(rows), svm.decision_function(rows))
     if not scores:
         chances = svm.predict_proba(rows)
         return Answers(svm.classes_[chances.argmax(axis=1)], None, chances)
-    batches = gen_batches(rows.shape[0], max(1, SCORES_AT_ONCE // len(svm.intercept_)))
-    parts = [_from_pairs(svm, svm._scores(_safe_indexing(rows, each)).T) for each in batches]
-    predictions, values, chances = map(np.concatenate, zip(*parts, strict=True))
-    return Answers(predictions, values, chances if probabilities else None)
-
-
-def _from_pairs(svm: Any, pairs: Floats) -> tuple[NDArray[Any], Floats, Floats]:
-    """By a kernel classifier's own rules, from its scores[pair, row]."""
-    rule, pairs = svm._rule(), np.ascontiguousarray(pairs)
-    values = pairs[0] if rule.class_count == 2 else pairs.T
-    if rule.class_count > 2 and svm.decision_function_shape == "ovr":
-        values = votes.one_against_rest(pairs, rule.class_count).T
-    chances = rule.sigmoids.probabilities(pairs) if rule.sigmoids else np.empty(0)
-    return svm.classes_[rule.winners(pairs)], values, chances
+    rule, parts = svm._rule(), []
+    for batch in gen_batches(rows.shape[0], max(1, SCORES_AT_ONCE // len(svm.intercept_))):
+        pairs = np.ascontiguousarray(svm._scores(_safe_indexing(rows, batch)).T)
+        parts.append((*rule.verdict(pairs), svm._decisions(pairs)))
+    winners, coupled, decisions = zip(*parts, strict=True)
+    predictions, values = svm.classes_[np.concatenate(winners)], np.concatenate(decisions)
+    return Answers(predictions, values, np.concatenate(coupled) if probabilities else None)

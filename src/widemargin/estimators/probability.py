@@ -54,7 +54,7 @@ class CalibratedClassifier(KernelClassifier):
         """The probability of each of ``classes_``, for each row. It needs ``probability=True``."""
         queries = self._queries(X)
         with Team(self.n_jobs, self.device) as team:
-            return self._scorer.probabilities(queries, check_calibrated(self), team)
+            return self._scorer.map(check_calibrated(self).probabilities, queries, team)
 
     @available_if(offers_probabilities)  # type: ignore[untyped-decorator]
     @by_chunks

@@ -1,6 +1,6 @@
 """Support vector regression."""
 
-from functools import cache, partial
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -162,16 +162,16 @@ class NuSVR(_Regressor):
         _, _, penalties, targets = examples
         assert targets is not None
         budget, reach = self.nu * penalties.sum(), np.ptp(targets[penalties > 0])
-        with_tube = cache(lambda: solve(partial(formulations.nu_regression, float(self.nu))))
-        if budget > VAST_BUDGET * reach or (
-            budget > LARGE_BUDGET * reach
-            and with_tube().certificate.converged
-            and _spent(with_tube()) < budget / 2
-        ):
-            model = solve(partial(formulations.regression, 0.0))
-            if _spent(model) <= budget:
-                return model
-        return with_tube()
+        with_tube = partial(formulations.nu_regression, float(self.nu))
+        without = partial(formulations.regression, 0.0)
+        if budget > VAST_BUDGET * reach:
+            model = solve(without)
+            return model if _spent(model) <= budget else solve(with_tube)
+        model = solve(with_tube)
+        is_idle = model.certificate.converged and _spent(model) < budget / 2
+        if budget > LARGE_BUDGET * reach and is_idle and _spent(other := solve(without)) <= budget:
+            return other
+        return model
 
 
 def _spent(model: Model) -> float:

@@ -12,6 +12,7 @@ from widemargin.estimators import validation
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.common import Input
 from widemargin.estimators.distributed.dispatch import by_chunks
+from widemargin.prediction import votes
 from widemargin.prediction.rules import Rule
 from widemargin.runtime.arrays import Floats
 from widemargin.runtime.threads import Team
@@ -40,11 +41,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         """
         queries = self._queries(X)
         with Team(self.n_jobs, self.device) as team:
-            if len(self.classes_) == 2:
-                return self._scorer.pair_scores(queries, team).ravel()
-            if self.decision_function_shape == "ovo":
-                return self._scorer.pair_scores(queries, team)
-            return self._scorer.class_scores(queries, team)
+            return self._scorer.map(self._decisions, queries, team)
 
     @by_chunks
     def predict(self, X: Input) -> NDArray[Any]:
@@ -57,6 +54,9 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
             winners = self._scorer.winners(queries, team, self._rule())
         labels: NDArray[Any] = self.classes_.take(winners)
         return labels
+
+    def _decisions(self, scores: Floats) -> Floats:
+        return votes.decisions(scores, len(self.classes_), self.decision_function_shape)
 
     def _rule(self) -> Rule:
         return Rule(len(self.classes_), break_ties=bool(self.break_ties))

@@ -32,6 +32,7 @@ FEW_FEATURES = 30
 SOFT_STEPS = 6
 STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
+# Descent crawls past both: a row's squared norm over its loss's softness, and rows over columns.
 STEEP, TALL = 5.0, 1.75
 FINISH_ROWS, FINISH_SWEEPS = 2500, 20  # the most rows for `Finish`, and the descent before it
 WALK_ROWS, WALK_COLUMNS, WALK_NUMBERS = 1500, 48, 25_000  # the most for `Walk`

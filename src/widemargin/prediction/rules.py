@@ -17,11 +17,16 @@ class Rule(NamedTuple):
     break_ties: bool = False
 
     def winners(self, scores: Floats) -> Indices:
+        return self.verdict(scores)[0]
+
+    def verdict(self, scores: Floats) -> tuple[Indices, Floats | None]:
+        """The winners and, if they were chosen by them, the probabilities."""
         if self.sigmoids:
-            return np.asarray(self.sigmoids.probabilities(scores).argmax(axis=1))
+            probabilities = self.sigmoids.probabilities(scores)
+            return probabilities.argmax(axis=1), probabilities
         if self.break_ties and self.class_count > 2:
-            return np.asarray(votes.one_against_rest(scores, self.class_count).argmax(axis=0))
-        return votes.winners(scores, self.class_count)
+            return votes.one_against_rest(scores, self.class_count).argmax(axis=0), None
+        return votes.winners(scores, self.class_count), None
 
     @property
     def can_be_sure(self) -> bool:
@@ -30,7 +35,7 @@ class Rule(NamedTuple):
 
     def sure_winners(self, scores: Floats, errors: Floats) -> Indices:
         """For scores with errors. UNSURE where they could change the result."""
-        if self.class_count > 2:  # a sure vote has no tie to break
+        if not self.sigmoids:  # a sure vote has no tie to break
             return votes.sure_winners(scores, errors, self.class_count)
         with np.errstate(invalid="ignore"):
             lower, upper = self.winners(scores - errors), self.winners(scores + errors)

@@ -11,7 +11,6 @@ from widemargin.prediction import votes
 from widemargin.prediction.expansion import Expansion
 from widemargin.prediction.linear import Hyperplanes
 from widemargin.prediction.pairs import pairs_of
-from widemargin.prediction.probabilities import Sigmoids
 from widemargin.prediction.rules import Rule
 from widemargin.prediction.sums import FEW_ROWS, DeviceSums, FormulaSums, SuppliedSums
 from widemargin.runtime.arrays import EPSILON, Floats, Indices
@@ -39,25 +38,17 @@ class Scorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.expansion,)
 
+    def map(
+        self, function: Callable[[Floats], NDArray[Value]], X: Any, team: Team
+    ) -> NDArray[Value]:
+        """Each row's answer, by a function of some rows' float64 scores[pair, row]."""
+        return self._in_chunks(
+            lambda rows: function(self._exact_scores(X, rows, team)), X.shape[0], team
+        )
+
     def pair_scores(self, X: Any, team: Team) -> Floats:
-        """[row, pair], in float64."""
-        return self._in_chunks(lambda rows: self._exact_scores(X, rows, team).T, X.shape[0], team)
-
-    def class_scores(self, X: Any, team: Team) -> Floats:
-        """[row, class], in float64."""
-
-        def score(rows: Indices) -> Floats:
-            return votes.one_against_rest(self._exact_scores(X, rows, team), self._class_count).T
-
-        return self._in_chunks(score, X.shape[0], team)
-
-    def probabilities(self, X: Any, sigmoids: Sigmoids, team: Team) -> Floats:
-        """[row, class]."""
-
-        def couple(rows: Indices) -> Floats:
-            return sigmoids.probabilities(self._exact_scores(X, rows, team))
-
-        return self._in_chunks(couple, X.shape[0], team)
+        """[row, pair]."""
+        return self.map(np.transpose, X, team)
 
     def winners(self, X: Any, team: Team, rule: Rule | None = None) -> Indices:
         """The classes that the float64 scores elect. Float32 finds them wherever it is sure."""

@@ -35,7 +35,10 @@ def winners(scores: Floats, class_count: int) -> Indices:
 
 
 def sure_winners(scores: Floats, errors: Floats, class_count: int) -> Indices:
-    """As `winners`, for many classes. UNSURE where the scores' errors could change the result."""
+    """As `winners`, but UNSURE where the scores' errors could change the result."""
+    if class_count <= 2:
+        is_sure = (np.abs(scores[0]) > errors[0]) & np.isfinite(scores[0])
+        return np.where(is_sure, scores[0] > 0, UNSURE)
     tally = _tally(scores, errors, class_count)
     best = tally.wins.argmax(axis=0)
     possible = tally.wins + tally.open_as_first + tally.open_as_second
@@ -52,6 +55,13 @@ def one_against_rest(scores: Floats, class_count: int) -> Floats:
     squeezed = tally.confidence / (3 * (np.abs(tally.confidence) + 1))
     values: Floats = tally.wins + tally.open_as_first + squeezed
     return values
+
+
+def decisions(scores: Floats, class_count: int, shape: str = "ovr") -> Floats:
+    """What `decision_function` gives, with the rows first."""
+    if class_count <= 2:
+        return scores.ravel()
+    return (scores if shape == "ovo" else one_against_rest(scores, class_count)).T
 
 
 def _tally(scores: Floats, errors: Floats, class_count: int) -> Tally:

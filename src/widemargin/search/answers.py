@@ -1,5 +1,6 @@
 """What a fit says of some of its fold's points."""
 
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,10 +48,8 @@ class FromModel:
         return self._scorer.winners(some_rows(self._data, places), self._team)
 
     def scores(self, places: Indices) -> Floats:
-        queries = some_rows(self._data, places)
-        if self._class_count > 2:
-            return self._scorer.class_scores(queries, self._team)
-        return self._scorer.pair_scores(queries, self._team).ravel()
+        decisions = partial(votes.decisions, class_count=self._class_count)
+        return self._scorer.map(decisions, some_rows(self._data, places), self._team)
 
 
 class FromVotes(FromModel):

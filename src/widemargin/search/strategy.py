@@ -6,7 +6,7 @@ data it does that on a sample, and climbs from there on samples 4 times as large
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Protocol
 
@@ -54,7 +54,9 @@ def search(spaces: Sequence[Space], samples: Iterable[Validation], whole: Valida
     return results
 
 
-def distrust_a_tie(spaces: Sequence[Space], results: Results, has_cells: bool) -> None:
+def distrust_a_tie(
+    spaces: Sequence[Space], results: Results, has_cells: Callable[[], bool]
+) -> None:
     """If no point has plainly beaten the simplest, keep only those that will fit the rows.
 
     It is for rows with many copies. Folds that hold out whole cells of a table may show no skill,
@@ -64,7 +66,7 @@ def distrust_a_tie(spaces: Sequence[Space], results: Results, has_cells: bool) -
     best, simplest = results.best(), results.best(slack=math.inf)
     lead, error = results.means[best] - results.means[simplest], results.standard_error(best)
     middles = [space.middle for space in spaces if space.middle in results.means]
-    if has_cells and lead <= PLAIN * error:
+    if lead <= PLAIN * error and has_cells():
         results.keep([results.closest_fit()])
     elif middles and lead <= error:
         results.keep(middles)

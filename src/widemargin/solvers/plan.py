@@ -9,7 +9,7 @@ from typing import NamedTuple
 from widemargin.solvers.state import Survey
 
 BLOCKS = 256, 768  # the smallest, and the largest: about what L2 holds, in float32
-DEVICE_BLOCKS = 2048, 2048  # each block waits for the device, and its columns cost next to nothing
+DEVICE_BLOCK = 2048  # each block waits for the device, and its columns cost next to nothing
 WORTH_SHRINKING = 2500  # variables
 
 
@@ -32,8 +32,8 @@ def target(survey: Survey, goal: float, exact: bool, circling: bool) -> float:
 
 
 def block(variables: int, survey: Survey, target: float, on_device: bool) -> Move:
-    smallest, largest = DEVICE_BLOCKS if on_device else BLOCKS
-    size = min(smallest + survey.free // 64 * 64, largest)
+    smallest, largest = BLOCKS
+    size = DEVICE_BLOCK if on_device else min(smallest + survey.free // 64 * 64, largest)
     if size >= variables:
         return Move(variables, 0.9 * target, evenly=False)
     # The worst of many violators lie together, and a few steps mend them all. A sample does not.

@@ -59,7 +59,7 @@ class _Pairs:
         with limited(control, max_time=control.max_time / 3) as hasty:
             hinge = Solution(rows, classification, None, hasty)
             operators, self._centre = solve_pairs(kernel, X, rows, hinge, hasty)
-        self._layout, self.steps = pairs_of(len(hinge.sizes)), hinge.steps
+        self._layout, self.steps, self._name = pairs_of(len(hinge.sizes)), hinge.steps, hinge.name
         self._labels = np.arange(len(hinge.sizes)).repeat(hinge.sizes)
         self._coefficients, self._intercepts = hinge.coefficients, hinge.measures.intercept
         self._kept = np.zeros(self._coefficients.shape, np.bool_)
@@ -97,8 +97,7 @@ class _Pairs:
         ids = np.concatenate([np.arange(starts[label], starts[label + 1]) for label in classes])
         y, places = np.repeat([1.0, -1.0], sizes), (self._layout.slots[pair].repeat(sizes), ids)
         members = Members(ids, y, self._rows.penalties[ids], np.array([0, len(ids)]))
-        name = f"pair {pair + 1} of {len(self.steps)}: " if len(self.steps) > 1 else ""
-        search = Search(members, operators, self._control, name, int(self.steps[pair]))
+        search = Search(members, operators, self._control, self._name(pair), int(self.steps[pair]))
         if not self._has_bounds(search):
             search.bound = -math.inf
         hinge = self._coefficients[places], self._intercepts[pair]

@@ -46,7 +46,7 @@ def run_search(
     if not results.means:
         results.add(spaces[0].middle, [Outcome()] * len(splits))
     elif splits.are_ours and has_many_copies and not any(space.is_given for space in spaces):
-        strategy.distrust_a_tie(spaces, results, whole.has_cells())
+        strategy.distrust_a_tie(spaces, results, whole.has_cells)
     return results, [point for space in spaces for point in space.in_order(results.means)]
 
 
