@@ -139,6 +139,8 @@ class Trainer(BaseTrainer):
         return self._model([self._solve(rows, losses, 0, 0, "")])
 
     def jointly(self, class_weights: Floats) -> LinearModel:
+        if len(class_weights) == 2:
+            return self._model([self._jointly_for_two(class_weights)])
         labels, present = self._labels, self._present(class_weights)
         prices = self._rows.penalties * class_weights[labels]
         rows = prices.nonzero()[0]
@@ -148,10 +150,15 @@ class Trainer(BaseTrainer):
         model = self._model(
             [self._run(methods, partial(crammer_singer.judge, problem, self._aim), "")]
         )
-        model = _with_absent_classes(model, present, len(class_weights))
-        if len(class_weights) == 2:
-            return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
-        return model
+        return _with_absent_classes(model, present, len(class_weights))
+
+    def _jointly_for_two(self, class_weights: Floats) -> Result:
+        """Their weights are opposite. In the difference, it is half the hinge's objective at 2C."""
+        losses = _against_rest(1, 2 * class_weights, False, self._labels, self._rows.penalties)
+        verdict, steps, middle = self._solve(self._all, losses, 0, 0, "")
+        found = verdict.measures
+        halved = found._replace(gap=found.gap / 2, linear=found.linear / 2)
+        return verdict._replace(measures=halved), steps, middle
 
     def multipliers(self, model: LinearModel) -> Floats:
         """Each row of X's beta, for a model of one problem that kept them. Copies share theirs."""
