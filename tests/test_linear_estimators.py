@@ -18,11 +18,12 @@ from sklearn import svm
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
+from benchmarks.corners import one_hot
 from benchmarks.objectives import objective
 from tests.helpers import answers_for, column, overlapping, scores, words
 from tests.linear_qp import qp_optimum
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, l1_min_c
-from widemargin.linear import hessian, joint_hessian, l1, plan
+from widemargin.linear import column_descent, hessian, joint_hessian, l1, plan
 from widemargin.solvers import control
 
 MODELS = [
@@ -89,7 +90,7 @@ def test_the_walk_alone_solves_a_small_problem(prototype):
 def test_every_method_reaches_the_optimum_on_sparse_rows(prototype, intercept, route, monkeypatch):
     if route != "as planned":
         monkeypatch.setattr(plan, "newton_work", lambda *_: 0.0)
-        monkeypatch.setattr(plan, "L1_SWEEPS", 0)
+        monkeypatch.setattr(column_descent, "MOST_STEPS", 1)
     if route == "iterations":
         for module in hessian, joint_hessian:
             monkeypatch.setattr(module, "WIDEST", 10)
@@ -97,6 +98,17 @@ def test_every_method_reaches_the_optimum_on_sparse_rows(prototype, intercept, r
     X = words(520, 150)
     model, y = varied(prototype, C=0.3, **intercept), answers_for(prototype, X)
     assert_optimal(model.fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("intercept", INTERCEPTS[:3], ids=["penalised", "free", "none"])
+def test_leaps_alone_solve_l1_on_dependent_columns(intercept, monkeypatch):
+    """Each category's columns add up to the intercept's. Sweeps alone would take hundreds."""
+    monkeypatch.setattr(column_descent, "WIDEST", 0)
+    monkeypatch.setattr(plan, "L1Newton", None)
+    X, y = one_hot(1500, 4, 50)
+    model = LinearSVC(penalty="l1", **intercept).fit(X, y)
+    assert_optimal(model, X, y)
+    assert model.n_iter_ < 20
 
 
 @each_model

@@ -1,4 +1,4 @@
-"""Coordinate descent: sweeps in random order, which leave out the coordinates that have settled.
+"""Coordinate descent on a dual: sweeps in random order, which leave out the rows that have settled.
 
 On well-scaled data it ends in a few sweeps. On other data it crawls, so it watches its own rate
 and gives way to Newton's method.
@@ -29,7 +29,6 @@ class Descent(ABC):
     """A `Method` that stalls if it seems to need more work than `budget`."""
 
     theta: Floats
-    _reshuffles = True
 
     def __init__(
         self, design: Design, size: int, cost: float, budget: float, pointwise: bool
@@ -65,20 +64,14 @@ class Descent(ABC):
                 return True
         return False
 
-    def _work(self, coordinates: Indices) -> float:
-        return len(coordinates) * self._cost
-
     def _sweep_once(self, goal: float) -> bool:
         count, step = self.active, 1 + int(SLICE / self._cost)
         # Sweeps that cost less than the accounts kept here are first repeated without them.
-        repeats = min(
-            len(self._spent) - 1,
-            int(REPEATS * CALL_WORK / (self._work(self._order[:count]) + BARE_CALL_WORK)),
-        )
+        affordable = int(REPEATS * CALL_WORK / (count * self._cost + BARE_CALL_WORK))
+        repeats = min(len(self._spent) - 1, affordable)
         for _ in range(repeats):
             count = self._sweep(self._order, 0, count, 0, self._slack)[0]
-        if self._reshuffles or count == len(self._order):
-            self._random.shuffle(self._order[:count])
+        self._random.shuffle(self._order[:count])
         kept, gap, violation = 0, 0.0, 0.0
         for first in range(0, count, step):
             self._design.team.check()
@@ -89,11 +82,8 @@ class Descent(ABC):
         self.active, self._slack = kept, SLACK * violation
         self._after_sweep()
         self.estimate = violation if self._pointwise else gap / (abs(self._objective()) + 1e-300)
-        self._spent.append(
-            self._spent[-1]
-            + (1 + repeats) * (self._work(self._order[:count]) + BARE_CALL_WORK)
-            + CALL_WORK
-        )
+        work = (1 + repeats) * (count * self._cost + BARE_CALL_WORK) + CALL_WORK
+        self._spent.append(self._spent[-1] + work)
         self._estimates.append(min(self.estimate, self._estimates[-1]))
         self.stalled = self._steps >= MOST_STEPS or self._is_too_slow(goal)
         is_due = (

@@ -26,6 +26,13 @@ class Factorable(Smoothed, Protocol):
         """The losses' Hessian in these ascending columns, as `symmetric.py` holds it."""
 
 
+def penalty_and_gap(theta: Floats, pull: Floats, prices: Floats) -> tuple[float, float]:
+    """Its share of the gap is estimated, to first order in how far the pull overshoots 1."""
+    penalty, overshoot = inner(prices, np.abs(theta)), float(np.abs(prices * pull).max()) - 1
+    gap = abs(penalty - inner(theta, pull))
+    return penalty, gap + (2 * overshoot * (penalty or np.inf) if overshoot > 0 else 0.0)
+
+
 class L1Newton(Newton):
     """It begins at `start`, for which the losses must have been set."""
 
@@ -37,11 +44,7 @@ class L1Newton(Newton):
         self._columns = np.arange(len(start) if len(start) <= FEW_COLUMNS else 0)
 
     def _penalty(self) -> tuple[float, float]:
-        """Its share of the gap is estimated, to first order in how far the pull overshoots 1."""
-        pull, penalty = self._losses.pull, inner(self._ridge, np.abs(self.theta))
-        overshoot = float(np.abs(self._ridge * pull).max()) - 1
-        gap = abs(penalty - inner(self.theta, pull))
-        return penalty, gap + (2 * overshoot * (penalty or np.inf) if overshoot > 0 else 0.0)
+        return penalty_and_gap(self.theta, self._losses.pull, self._ridge)
 
     def _step(self) -> tuple[float, bool]:
         theta, pull, prices = self.theta, self._losses.pull, self._ridge

@@ -34,11 +34,12 @@ STEP_WORK = 1.3e6  # the Python around one Newton step
 FEWEST_SWEEPS = 18  # if Newton's method costs less, descent is not worth trying
 # Descent crawls past both: a row's squared norm over its loss's softness, and rows over columns.
 STEEP, TALL = 5.0, 1.75
+# Of its budget, on hinges with more rows than columns: descent's tail is far longer there than its
+# rate foretells, and Newton's method has no more use for a better start.
+TALL_SHARE = 0.015
 FINISH_ROWS, FINISH_SWEEPS = 2500, 20  # the most rows for `Finish`, and the descent before it
 WALK_ROWS, WALK_COLUMNS, WALK_NUMBERS = 1500, 48, 25_000  # the most for `Walk`
 FEW_STEPS = 100  # a limit below this asks for an early stop, which `Walk` has no use for
-L1_SWEEPS = 12  # about what Newton's method costs on the few columns that l1 uses
-NEAR = 0.05  # a descent that ends with less of a gap is worth going on from
 FIRST_PULL = 10.0  # on the strongest few columns, in l1's first round
 # The steepest that a corner begins, times a row's squared norm. With many features and a steeper
 # start, the rows on the margin would be found one to a step. With few, only rounding matters.
@@ -62,6 +63,8 @@ def l2_methods(
         yield Walk(problem, False, theta)
 
     budget = newton_work(design, len(rows), SOFT_STEPS if is_soft else _hinge_steps(design))
+    if not is_soft and WIDEST < design.width < design.count:
+        budget *= TALL_SHARE
     sweep = len(rows) * visit_cost(problem) + CALL_WORK
     is_small = len(rows) <= FINISH_ROWS and design.width <= MOST_ROWS
     can_finish = is_small and ridge.all() and not is_soft
@@ -94,10 +97,9 @@ def l1_methods(problem: LinearProblem, theta: Floats | None, control: Control) -
         yield Walk(problem, True, theta)
 
     if design.width > FEW_COLUMNS:
-        sweep = 4 * len(rows) * design.row_cost + CALL_WORK
-        descent = ColumnDescent(problem, theta, L1_SWEEPS * sweep)
+        descent = ColumnDescent(problem, theta, control)
         yield descent
-        theta = descent.theta if descent.estimate < NEAR else None
+        theta = descent.theta if descent.is_near else None
 
     ease = np.zeros(len(rows))
     may_separate = design.width > FEW_FEATURES and len(rows) < 30 * design.width
