@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
+from benchmarks.corners import one_hot
 from benchmarks.reference import audit, dense
 from tests.helpers import (
     FAMILY,
@@ -125,3 +126,14 @@ def test_a_fit_out_of_time_says_how_far_off_it_is():
     with pytest.warns(ConvergenceWarning, match="max_time"):
         model = SVC(kernel="linear", max_time=1e-9).fit(X, y)
     assert model.certificate_.kkt_violation >= audit(model, X, y).violation - 1e-9
+
+
+@pytest.mark.parametrize(("rows", "nu"), [(1900, 0.1), (4000, 0.1), (4000, 0.5)])
+def test_a_frontier_with_every_row_on_it(rows, nu):
+    """One-hot rows lie in a plane, and w points to the middle of it."""
+    X = one_hot(rows, 8, 100)[0]
+    model = OneClassSVM(kernel="linear", nu=nu, max_iter=5000).fit(X)
+    assert_allclose(model.coef_.toarray(), nu * rows / 100)
+    assert_allclose(model.decision_function(X), 0, atol=1e-9)
+    assert (model.predict(X) == -1).mean() <= nu
+    assert model.n_iter_ < 1000

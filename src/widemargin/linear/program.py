@@ -98,6 +98,10 @@ class PrimalProgram:
         miss = abs(beta.sum()) + abs(size - 2 * totals[0]) if form.split else beta.sum() - totals[0]
         if abs(miss) > 1e-12 * size:
             make_feasible(table, totals, form, np.array([0, len(beta)]))
+        elif form.gauge == FRONTIER:
+            # The scores may all be equal, and then even this miss would show if one row took it.
+            room = np.minimum(table[HIGH] - beta, beta)
+            table[BETA] -= miss * room / max(room.sum(), abs(miss), 1e-300)
         tidy(table, form.split, totals[0])
 
     def _pull(self) -> Floats:
@@ -112,7 +116,8 @@ class PrimalProgram:
         measures = measure(table, form, totals[0])._replace(quadratic=inner(pull, pull))
         # A floor above tol is no reason to stop, as theta's own scores are not bound by it.
         tol = self._control.tol * (measures.unit if form.gauge == FIXED else self._size)
-        allowed = max(self._tol * measures.unit, measures.floor * (measures.floor < tol), 1e-300)
+        rounding = measures.allowed_violation(self._tol, form.gauge) * (measures.floor < tol)
+        allowed = max(self._tol * measures.unit, rounding, 1e-300)
         return measures, allowed, max(measures.spread / allowed, self._control.gap_excess(measures))
 
     def _largest_mass(self) -> float:

@@ -21,6 +21,7 @@ from widemargin.runtime.compiler import brief, helper
 from widemargin.solvers.problem import (
     BETA,
     ERROR,
+    FIXED,
     FRONTIER,
     GRADIENT,
     HIGH,
@@ -36,6 +37,7 @@ from widemargin.solvers.problem import (
 )
 
 ALLOWANCE = 4  # floors: how far rounding can move a score between training and prediction
+FLAT = 8  # floors: a frontier's scores may all be zero, and a violation this small is then no fault
 
 
 class Measures(NamedTuple):
@@ -50,8 +52,10 @@ class Measures(NamedTuple):
     linear: Any  # p.beta
     quadratic: Any  # beta.K.beta, as exact as the gradient of the support vectors is
 
-    def allowed_violation(self, tol: float) -> Any:
-        return np.maximum(tol * self.unit, self.floor)
+    def allowed_violation(self, tol: float, gauge: int = FIXED) -> Any:
+        """Up to this, the published certificate holds."""
+        flat = np.minimum(FLAT * self.floor, tol) * (gauge == FRONTIER)
+        return np.maximum(np.maximum(tol * self.unit, self.floor), flat)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Measures._make, (np.array(self),)  # one array pickles faster than eight

@@ -22,6 +22,8 @@ def prefers_primal(X: Matrix, rows: DistinctRows, control: Control) -> bool:
     count = rows.largest_pair
     if rows.is_hard or control.max_steps < count:  # so few SMO steps ask for an early stop
         return False
+    if len(rows.starts) == 2 and rows.targets is None and count > MANY_ROWS / 2:
+        return True  # a frontier often has every row on it, and there SMO crawls
     dense_features = X.shape[1] if isinstance(X, np.ndarray) else 0
     if count > MANY_ROWS + 5 * dense_features:
         return True
@@ -54,7 +56,7 @@ class PrimalSolution(Solution):
         """Returns False if a pair has stalled short of its optimum, as it can on a far outlier."""
         measures, control = self.measures, self._control
         run_pairs(self._run_pair, self.sizes, small=0, entry_cost=100.0, team=control.team)
-        short = measures.violation > measures.allowed_violation(control.tol)
+        short = measures.violation > measures.allowed_violation(control.tol, self.form.gauge)
         return control.timed_out or not (short & (self.steps < control.max_steps)).any()
 
     def planes(self, factors: Floats | float) -> tuple[Matrix, Floats]:
