@@ -2,10 +2,13 @@
 
 import pickle
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -91,6 +94,9 @@ def cases() -> Iterator[tuple[str, Callable[[], tuple], str, dict]]:
         yield from ((shape, make, "SVC", each) for each in (*EXTREMES, *KERNELS, *others))
         yield from ((shape, make, "LinearSVC", each) for each in LINEAR)
         yield shape, lambda make=make: gram(*make()), "SVC", {"kernel": "precomputed"}
+    for shape in "sparse 4,000 x 200,000", "one-hot 10,000 x 4,000":
+        yield from ((shape, SHAPES[shape], "LinearSVC", each) for each in LINEAR)
+        yield shape, SHAPES[shape], "OneClassSVM", {"kernel": "linear", "nu": 0.1}
     for shape, make in TARGETS.items():
         yield from ((shape, make, name, {}) for name in ("SVR", "NuSVR", "LinearSVR"))
 
@@ -108,7 +114,17 @@ def works(model, X, y) -> dict[str, Callable[[], object]]:
             calls[method] = partial(getattr(model, method), X)
     calls["predict one row"] = partial(model.predict, X[:1])
     calls["pickle"] = lambda: pickle.loads(pickle.dumps(model))
+    if not callable(getattr(model, "kernel", None)):
+        calls["save and load"] = partial(save_and_load, model)
     return calls
+
+
+def save_and_load(model) -> None:
+    is_ours = hasattr(model, "certificate_")
+    save, load = (widemargin.save, widemargin.load) if is_ours else (joblib.dump, joblib.load)
+    with tempfile.TemporaryDirectory() as folder:
+        save(model, Path(folder, "model"))
+        load(Path(folder, "model"))
 
 
 def corner_times() -> list[tuple[str, str, float, float]]:

@@ -5,7 +5,8 @@ import os
 import re
 import warnings
 import zipfile
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -30,6 +31,7 @@ NONSENSE = (
     TypeError,
     ValueError,
 )
+version = cache(metadata.version)  # finding one takes as long as saving a small model
 
 
 def save(model: Any, path: Location) -> None:
