@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -241,6 +242,17 @@ def test_typed_points_beside_typed_commas_in_a_workbook_are_not_guessed():
         Number("typed").read(content)
     content = readers.read("t.xlsx", ["b"], Habits(decimal=","))
     assert Number("typed").read(content).tolist() == [3750, 4125]
+
+
+def test_a_stored_decimal_is_not_taken_for_typed_text():
+    sizes = [Decimal("1.250"), Decimal("2.375"), Decimal("3.125")] * 4
+    frame = pd.DataFrame({"size": sizes, "mass": ["3,5", "4,25"] * 6})
+    frame.to_parquet("t.parquet")
+    assert Number("size").read(readers.read("t.parquet", ["mass"], Habits()))[:3].tolist() == [
+        1.25,
+        2.375,
+        3.125,
+    ]
 
 
 def test_words_for_missing_can_be_added_and_taken_away():

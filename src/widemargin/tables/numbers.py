@@ -147,7 +147,8 @@ def _likely_marks(table: Table, text: Any, has_point: bool) -> set[str]:
     if table.separator is None:  # what is stored as a number says nothing of what is typed as text
         if not has_point:
             return _marks_in(table) - {"."}
-        is_typed = mask(pc.match_substring_regex(text, r"\.\d\d0$")).any()  # a float has no last 0
+        # A number stored in a sheet has no last 0, though a Parquet decimal may.
+        is_typed = not table.has_types and mask(pc.match_substring_regex(text, r"\.\d\d0$")).any()
         has_commas = is_typed and "," in {table.habits.usual_decimal, *_marks_in(table)}
         return {".", ","} if has_commas else {"."}
     if marks := _marks_in(table):

@@ -24,7 +24,7 @@ def parts(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Tab
             for batch in content.iter_batches(rows_at_once(len(names))):
                 rows = np.arange(first, first := first + len(batch))
                 columns = [as_text(values, habits) for values in batch.columns]
-                yield Table(str(path), names, columns, rows, habits)
+                yield Table(str(path), names, columns, rows, habits, has_types=True)
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path} is damaged, or not a Parquet file: {error}") from None
 
@@ -42,6 +42,7 @@ def from_frame(frame: Any, habits: Habits) -> Table:
         [as_text(values, habits) for values in columns],
         np.arange(len(frame)),
         habits,
+        has_types=True,
     )
 
 
