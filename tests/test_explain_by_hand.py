@@ -136,6 +136,7 @@ QUADRATIC = SVC(kernel="poly", degree=2, gamma=1, coef0=1, C=100)
         (None, CORNER, {"alpha": [0.44, 0.22, 0.22]}, True),
         (None, CORNER, {"alpha": [0.44, 0.22, 0.22], "b": -1}, True),
         (None, CORNER, {"alpha": [0.44, 0.22, 0.22], "b": 1}, False),
+        (None, (column(-0.3, 0.7), [-1, 1]), {"alpha": [2, 2], "b": 0}, False),
         (None, CORNER, {"alpha": [0.46, 0.23, 0.23]}, False),
         (None, SQUARE, {"alpha": [0.11] * 4}, True),
         (None, SQUARE, {"alpha": [0.22, 0, 0.22, 0]}, True),

@@ -51,7 +51,8 @@ def beside_multipliers(check: Check, y: Any, b: float | None) -> Check:
     nearest[np.abs(nearest) < 1e-12 * best.alpha.max()] = 0
     if b is not None:
         b = check.answer.b
-        b = float(np.clip(best.answer.b, *_unrounded(np.append(check.alpha, b), np.inf))[-1])
+        ends = _unrounded(np.append(check.alpha, b), max(abs(b), 1.0))
+        b = float(np.clip(best.answer.b, *ends)[-1])
     check.is_rounded = by_hand.check_multipliers(check.problem, nearest, b, _tol(check)).holds
     exact = nearest if check.is_rounded else best.alpha
     check.notes.insert(0, _distance("alpha", check.alpha, exact, best))
