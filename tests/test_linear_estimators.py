@@ -258,7 +258,8 @@ def test_all_the_weight_on_one_of_two_classes(prototype, intercept):
     for label in 0, 1:
         model = varied(prototype, **intercept).fit(X, y, y == label)
         assert (model.predict(X) == label).all()
-        assert model.penalize_intercept or not model.coef_.any()
+        if model.multi_class == "crammer_singer" or not model.penalize_intercept:
+            assert not model.coef_.any()
 
 
 @each_model

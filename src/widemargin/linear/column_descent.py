@@ -44,9 +44,12 @@ class ColumnDescent:
             [*self._losses[[TARGET, LOW, HIGH]], 1 / self._losses[SOFTNESS]]
         )
         self._random, self._damping = np.random.default_rng(0), FIRST_DAMPING
-        self._spent, self._steps, self._sweeps, self._primal = 0.0, 0, SWEEPS, math.inf
+        self._spent, self._steps, self._sweeps = 0.0, 0, SWEEPS
         self.estimate, self.stalled, self.is_near = math.inf, False, False
         self.resume()
+        self._primal = self._objective(
+            np.arange(len(self.theta)), self.theta, self._rows[:, 0].copy()
+        )
 
     @property
     def beta(self) -> Floats:
@@ -61,6 +64,8 @@ class ColumnDescent:
         self._sweeps += 2 * (self._damping == 1)  # leaps are then of no use
         for _ in range(self._sweeps):
             self._sweep(self._random.permutation(order))
+            if self._control.out_of_time():
+                break
         primal = self._leap(self.theta.nonzero()[0])
         self._pull = self._design.sums(self._all, self.beta)
         gap = penalty_and_gap(self.theta, self._pull, self._prices)[1]

@@ -37,7 +37,7 @@ from widemargin.solvers.problem import (
 )
 
 ALLOWANCE = 4  # floors: how far rounding can move a score between training and prediction
-FLAT = 8  # floors: a frontier's scores may all be zero, and a violation this small is then no fault
+FLAT = 8  # floors
 
 
 class Measures(NamedTuple):
@@ -52,10 +52,14 @@ class Measures(NamedTuple):
     linear: Any  # p.beta
     quadratic: Any  # beta.K.beta, as exact as the gradient of the support vectors is
 
+    def flat(self, tol: float) -> Any:
+        """A frontier's scores may all be zero, and a violation this small is then no fault."""
+        return np.clip(FLAT * self.floor, 1e-300, tol)
+
     def allowed_violation(self, tol: float, gauge: int = FIXED) -> Any:
         """Up to this, the published certificate holds."""
-        flat = np.minimum(FLAT * self.floor, tol) * (gauge == FRONTIER)
-        return np.maximum(np.maximum(tol * self.unit, self.floor), flat)
+        allowed = np.maximum(tol * self.unit, self.floor)
+        return np.maximum(allowed, self.flat(tol)) if gauge == FRONTIER else allowed
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Measures._make, (np.array(self),)  # one array pickles faster than eight

@@ -59,6 +59,7 @@ class Folds(NamedTuple):
         whole = Series(rows, partial(priced_classification, prices), start, control)
         scores = whole.cross_validated(fold_of, operators.exact) if count <= SMALL else None
         if scores is not None:
+            self.report(f"probabilities: all {FOLDS} folds")
             return scores
         if rows.largest_pair <= SMALL and 8 * count**2 <= control.cache_bytes:
             matrix = operators.exact.block(np.arange(count))  # or each fold would make it

@@ -139,9 +139,9 @@ class Trainer(BaseTrainer):
         return self._model([self._solve(rows, losses, 0, 0, "")])
 
     def jointly(self, class_weights: Floats) -> LinearModel:
-        if len(class_weights) == 2:
-            return self._model([self._jointly_for_two(class_weights)])
         labels, present = self._labels, self._present(class_weights)
+        if len(present) == len(class_weights) == 2:
+            return self._model([self._jointly_for_two(class_weights)])
         prices = self._rows.penalties * class_weights[labels]
         rows = prices.nonzero()[0]
         data = rows, present.searchsorted(labels[rows]), prices[rows], len(present)
@@ -150,7 +150,10 @@ class Trainer(BaseTrainer):
         model = self._model(
             [self._run(methods, partial(crammer_singer.judge, problem, self._aim), "")]
         )
-        return _with_absent_classes(model, present, len(class_weights))
+        model = _with_absent_classes(model, present, len(class_weights))
+        if len(class_weights) == 2:
+            return model._replace(planes=Hyperplanes(*(np.diff(p, axis=0) for p in model.planes)))
+        return model
 
     def _jointly_for_two(self, class_weights: Floats) -> Result:
         """Their weights are opposite. In the difference, it is half the hinge's objective at 2C."""

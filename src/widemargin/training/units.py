@@ -4,7 +4,7 @@ import numpy as np
 
 from widemargin.prediction.pairs import pairs_of
 from widemargin.runtime.arrays import Floats
-from widemargin.solvers.certificate import FLAT, Measures
+from widemargin.solvers.certificate import Measures
 from widemargin.solvers.control import Control
 from widemargin.solvers.problem import FRONTIER, MARGIN
 from widemargin.training.problems import Ledger
@@ -19,7 +19,7 @@ def published(ledger: Ledger, control: Control) -> tuple[Measures, Floats | None
         margins = _margins(ledger, control)
         return _per_unit_margin(measures, margins), margins
     if ledger.form.gauge == FRONTIER:
-        unit = np.maximum(unit, np.clip(FLAT * measures.floor, 1e-300, tol) / tol)
+        unit = np.maximum(unit, measures.flat(tol) / tol)
     return measures._replace(violation=measures.violation / unit, floor=measures.floor / unit), None
 
 
