@@ -6,12 +6,12 @@ from tests.differential import variants
 from tests.differential.plain import plain
 from tests.differential.problems import trial
 
-TIES_ON_THE_SETTLED_SIDE, IDLE_BUDGET = 30554, 70099
+TIES_ON_THE_SETTLED_SIDE, IDLE_BUDGETS = 30554, (70099, 80528)
 WEIGHTS_AND_A_CONSTANT_COLUMN, A_TINY_WEIGHT_FAR_AWAY = 43, 768
 SEEDS = [seed for seed in range(300) if len(trial(seed).X) < 2000]
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, TIES_ON_THE_SETTLED_SIDE, IDLE_BUDGET])
+@pytest.mark.parametrize("seed", [*SEEDS, TIES_ON_THE_SETTLED_SIDE, *IDLE_BUDGETS])
 def test_a_random_problem_is_solved_or_rightly_refused(seed):
     assert plain(seed) != "gave up"
 

@@ -25,8 +25,8 @@ from widemargin.runtime.arrays import Floats
 from widemargin.training.fit import Model
 from widemargin.training.rows import Examples
 
-# Times the range of the targets: a budget that spoils the primal if idle, and one that spoils all.
-LARGE_BUDGET, VAST_BUDGET = 1e4, 1e8
+LARGE_BUDGET = 1e4  # times the targets' range or the part spent: if idle, it spoils the primal
+VAST_BUDGET = 1e8  # times that range: it spoils all
 
 
 class _Regressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
@@ -169,7 +169,8 @@ class NuSVR(_Regressor):
             return model if _spent(model) <= budget else solve(with_tube)
         model = solve(with_tube)
         is_idle = model.certificate.converged and _spent(model) < budget / 2
-        if budget > LARGE_BUDGET * reach and is_idle and _spent(other := solve(without)) <= budget:
+        is_large = budget > LARGE_BUDGET * min(reach, _spent(model))
+        if is_large and is_idle and _spent(other := solve(without)) <= budget:
             return other
         return model
 
