@@ -247,12 +247,11 @@ def test_typed_points_beside_typed_commas_in_a_workbook_are_not_guessed():
 def test_a_stored_decimal_is_not_taken_for_typed_text():
     sizes = [Decimal("1.250"), Decimal("2.375"), Decimal("3.125")] * 4
     frame = pd.DataFrame({"size": sizes, "mass": ["3,5", "4,25"] * 6})
-    frame.to_parquet("t.parquet")
-    assert Number("size").read(readers.read("t.parquet", ["mass"], Habits()))[:3].tolist() == [
-        1.25,
-        2.375,
-        3.125,
-    ]
+    frame.assign(typed=frame["size"].astype(str)).to_parquet("t.parquet")
+    content = readers.read("t.parquet", ["mass"], Habits())
+    assert Number("size").read(content)[:3].tolist() == [1.25, 2.375, 3.125]
+    with pytest.raises(ValueError, match=r"could be 1\.25 or 1250"):
+        Number("typed").read(content)
 
 
 def test_words_for_missing_can_be_added_and_taken_away():

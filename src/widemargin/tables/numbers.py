@@ -129,7 +129,7 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     if not differs.any():
         return readings[best]
     first = differs.argmax()
-    marks = _likely_marks(table, text, has_point="." in text[first].as_py())
+    marks = _likely_marks(table, name, text, has_point="." in text[first].as_py())
     if len(marks) != 1:
         either = f"could be {readings['.'][first]:.12g} or {readings[','][first]:.12g}"
         table.refuse(
@@ -140,15 +140,15 @@ def _settled(table: Table, name: str, text: Any, present: Mask) -> Floats:
     return readings[next(iter(marks))]
 
 
-def _likely_marks(table: Table, text: Any, has_point: bool) -> set[str]:
+def _likely_marks(table: Table, name: str, text: Any, has_point: bool) -> set[str]:
     """The user's word comes first, and then the file's. Most files mean a point by a point."""
     if table.habits.decimal:
         return {table.habits.decimal}
     if table.separator is None:  # what is stored as a number says nothing of what is typed as text
         if not has_point:
             return _marks_in(table) - {"."}
-        # A number stored in a sheet has no last 0, though a Parquet decimal may.
-        is_typed = not table.has_types and mask(pc.match_substring_regex(text, r"\.\d\d0$")).any()
+        ends_in_zero = mask(pc.match_substring_regex(text, r"\.\d\d0$")).any()  # as no float does
+        is_typed = ends_in_zero and name not in table.fixed_point
         has_commas = is_typed and "," in {table.habits.usual_decimal, *_marks_in(table)}
         return {".", ","} if has_commas else {"."}
     if marks := _marks_in(table):

@@ -55,7 +55,7 @@ class Table:
     header_row: int = 1
     marks: set[str] = field(default_factory=set)  # the decimal marks seen so far in the file
     warned: set[str] = field(default_factory=set)  # what the file has had a warning about
-    has_types: bool = False  # one for each column, as in Parquet, and not for each cell
+    fixed_point: frozenset[str] = frozenset()  # columns of stored numbers that keep a last 0
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -21,10 +21,12 @@ def parts(path: Location, wanted: Sequence[str], habits: Habits) -> Iterator[Tab
         try:
             content, first = ParquetFile(file), 1
             names = column_names(content.schema_arrow.names, str(path))
+            kinds = zip(names, content.schema_arrow.types, strict=True)
+            decimals = frozenset(name for name, kind in kinds if pa.types.is_decimal(kind))
             for batch in content.iter_batches(rows_at_once(len(names))):
                 rows = np.arange(first, first := first + len(batch))
                 columns = [as_text(values, habits) for values in batch.columns]
-                yield Table(str(path), names, columns, rows, habits, has_types=True)
+                yield Table(str(path), names, columns, rows, habits, fixed_point=decimals)
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path} is damaged, or not a Parquet file: {error}") from None
 
@@ -42,7 +44,6 @@ def from_frame(frame: Any, habits: Habits) -> Table:
         [as_text(values, habits) for values in columns],
         np.arange(len(frame)),
         habits,
-        has_types=True,
     )
 
 
